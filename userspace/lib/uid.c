@@ -11,7 +11,7 @@
 #include <time.h>
 
 #include "libsnowflake.h"
-#include "wiped.h"
+#include "device/wiped.h"
 
 #define END_MS		  (1LL << 48)
 #define UUID7_COUNTER_MAX ((1ULL << 42) - 1)

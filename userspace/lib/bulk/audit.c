@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "text.h"
+#include "text/text.h"
 
 #define DIGIT_BITS    8
 #define BUCKETS	      (1U << DIGIT_BITS)

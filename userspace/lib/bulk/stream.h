@@ -2,7 +2,7 @@
 #ifndef SNOWFLAKE_STREAM_H
 #define SNOWFLAKE_STREAM_H
 
-#include "text.h"
+#include "text/text.h"
 
 #define STREAM_CHUNK 65536
 
