@@ -20,7 +20,7 @@ KERNELS ?= 6.1 6.12
 
 CFLAGS ?= -O2 -g
 OWN_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
-	-DSNOWFLAKE_VERSION=\"$(VERSION)\" -Iuapi -Iuserspace/lib
+	-DSNOWFLAKE_VERSION=\"$(VERSION)\" -Iuapi -Iuserspace/lib -Iuserspace
 OWN_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	$(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -32,6 +32,7 @@ step = $(if $(V),,@printf '  %-7s %s\n' $(1) $@; )mkdir -p $(@D) && $(empty)
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 LINK = $(call step,LD)$(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^)
 LIB_A := $(B)/lib/libsnowflake.a
+COMMON_A := $(B)/obj/userspace/common.a
 
 # The kernel's test harness: a folder for -isystem, and the prerequisite that fetches it.
 KSELFTEST_INC := $(SNOWFLAKE_CACHE)/kernel-tools

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "ctl.h"
-#include "exposition.h"
+#include "common/exposition.h"
 
 /* A device that cannot be read is no failure: reporting it is this command's job. */
 static void print_metrics(FILE *out)

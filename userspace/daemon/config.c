@@ -8,7 +8,7 @@
 
 #include "config.h"
 #include "record.h"
-#include "util.h"
+#include "common/util.h"
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"

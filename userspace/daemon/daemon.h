@@ -9,7 +9,7 @@
 
 #include "config.h"
 #include "lease/lease.h"
-#include "util.h"
+#include "common/util.h"
 
 #define EXIT_USAGE 2
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "record.h"
-#include "util.h"
+#include "common/util.h"
 
 int64_t record_next_start(const struct record *record, const struct header *header)
 {

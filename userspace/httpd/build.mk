@@ -10,7 +10,7 @@ $(HTTPD_OBJS): OWN_CFLAGS += $(HTTPD_CFLAGS)
 $(call objects,userspace/httpd/assets.c): $(wildcard userspace/httpd/page/*) \
 	userspace/httpd/openapi.yaml
 
-$(B)/bin/snowflake-httpd: $(HTTPD_OBJS) $(call objects,userspace/ctl/exposition.c) $(LIB_A)
+$(B)/bin/snowflake-httpd: $(HTTPD_OBJS) $(COMMON_A) $(LIB_A)
 	$(LINK) $(HTTPD_LIBS)
 
 USERSPACE += $(B)/bin/snowflake-httpd

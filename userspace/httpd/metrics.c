@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "../ctl/exposition.h"
+#include "common/exposition.h"
 #include "clock.h"
 #include "metrics.h"
 #include "routes.h"

@@ -8,7 +8,7 @@
 #define SIM_H
 
 #include "lease/lease.h"
-#include "util.h"
+#include "common/util.h"
 
 #define SIM_EPOCH_MS 1288834974657LL
 /* True time when a world begins, which is also its store's floor. */

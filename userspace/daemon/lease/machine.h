@@ -13,7 +13,7 @@
 
 #include <syslog.h>
 
-#include "../util.h"
+#include "common/util.h"
 #include "lease.h"
 
 static inline enum lease_action ask(struct lease *lease, enum lease_action action,

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef SNOWFLAKED_UTIL_H
-#define SNOWFLAKED_UTIL_H
+#ifndef COMMON_UTIL_H
+#define COMMON_UTIL_H
 
 #include <stdint.h>
 
@@ -29,4 +29,4 @@ static inline int64_t max64(int64_t a, int64_t b)
 	return a > b ? a : b;
 }
 
-#endif /* SNOWFLAKED_UTIL_H */
+#endif /* COMMON_UTIL_H */
