@@ -2,7 +2,7 @@
 /* The stored header and record: whatever decodes is safe to print, and encodes to the same text. */
 #include <stdio.h>
 
-#include "../../userspace/daemon/store/codec.h"
+#include "../../userspace/daemon/record/codec.h"
 #include "fuzz.h"
 
 static void check_tenure(const struct tenure *tenure)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A store's URL, which store_open() checks without any I/O. */
-#include "../../userspace/daemon/store.h"
+#include "../../userspace/daemon/store/store.h"
 #include "fuzz.h"
 
 static void check_line(const char *text)

@@ -24,6 +24,6 @@ bench-stores: $(B)/selftests/stores/client
 
 BENCHES += bench-stores
 
-$(B)/selftests/fuzz/record: $(call objects,userspace/daemon/store/codec.c)
+$(B)/selftests/fuzz/record: $(call objects,userspace/daemon/record/codec.c)
 $(B)/selftests/fuzz/store_url: $(STORE_OBJS)
 FUZZ_LIBS_store_url = $(STORE_LIBS)

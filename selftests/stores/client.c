@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../userspace/daemon/store.h"
+#include "../../userspace/daemon/store/store.h"
 
 static char *rest;
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What userspace/daemon/store.h promises, as tests that each store's program inherits."""
+"""What userspace/daemon/store/store.h promises, as tests that each store's program inherits."""
 import functools
 import zlib
 from concurrent.futures import ThreadPoolExecutor

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "config.h"
-#include "record.h"
+#include "daemon/record/record.h"
 #include "common/util.h"
 
 #define DIGITS "0123456789"

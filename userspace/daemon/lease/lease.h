@@ -9,7 +9,7 @@
 #ifndef SNOWFLAKED_LEASE_H
 #define SNOWFLAKED_LEASE_H
 
-#include "../store.h"
+#include "daemon/store/store.h"
 #include "pool.h"
 
 #define LEASE_AUTO	UINT32_MAX

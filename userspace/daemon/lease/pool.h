@@ -3,7 +3,7 @@
 #ifndef SNOWFLAKED_POOL_H
 #define SNOWFLAKED_POOL_H
 
-#include "../record.h"
+#include "daemon/record/record.h"
 
 enum pool_kind {
 	POOL_DAMAGED,

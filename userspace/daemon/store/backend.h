@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What each kind of store provides: text under keys, with versions. The keys
- * are "header" and "slots/DC/WORKER". store.c builds ../store.h on this.
+ * are "header" and "slots/DC/WORKER". store.c builds store.h on this.
  */
 #ifndef SNOWFLAKED_STORE_BACKEND_H
 #define SNOWFLAKED_STORE_BACKEND_H
 
-#include "../store.h"
-#include "codec.h"
+#include "daemon/store/store.h"
+#include "daemon/record/codec.h"
 
 #define KEY_SIZE 32
 /* Values for one fill(); etcd allows 128 operations, nested ones included. */

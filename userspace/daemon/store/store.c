@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* ../store.h on top of a backend: keys, encoding, and the order of init. */
+/* store.h on top of a backend: keys, encoding, and the order of init. */
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdio.h>

@@ -13,7 +13,7 @@
 #ifndef SNOWFLAKED_STORE_H
 #define SNOWFLAKED_STORE_H
 
-#include "record.h"
+#include "daemon/record/record.h"
 
 #define STORE_MESSAGE_SIZE 512
 

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "../record.h"
+#include "record.h"
 
 /* Room for the longest text and a NUL. */
 #define CODEC_SIZE 4096
