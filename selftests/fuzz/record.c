@@ -18,7 +18,7 @@ static void decode(const char *text, size_t len)
 {
 	const struct slot slot = { 1, 4 };
 	char again[CODEC_SIZE];
-	struct header header;
+	struct store_header header;
 	struct record record;
 
 	if (!codec_decode_header(text, len, &header)) {

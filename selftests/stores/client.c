@@ -81,7 +81,7 @@ static void print_record(void *context, struct slot slot, const struct record *r
 static enum store_result run(struct store *store, const char *command)
 {
 	uint64_t version = STORE_NO_VERSION;
-	struct header header = { 0 };
+	struct store_header header = { 0 };
 	struct record record = { 0 };
 	enum store_result result;
 	struct slot slot;

@@ -10,9 +10,9 @@ void admin_store_failed(const char *doing)
 	die("store %s: cannot %s: %s", store_name(store), doing, store_message(store));
 }
 
-struct header admin_header(void)
+struct store_header admin_header(void)
 {
-	struct header header;
+	struct store_header header;
 	enum store_result result;
 
 	privileges_drop();
@@ -25,7 +25,7 @@ struct header admin_header(void)
 	return header;
 }
 
-int admin_module_layout(struct header *layout)
+int admin_module_layout(struct store_header *layout)
 {
 	struct snowflake_info info;
 	struct snowflake *device;
@@ -39,7 +39,7 @@ int admin_module_layout(struct header *layout)
 	return err;
 }
 
-uint64_t admin_id(const char *text, const struct header *header, int64_t *ms)
+uint64_t admin_id(const char *text, const struct store_header *header, int64_t *ms)
 {
 	unsigned int shift = header->dc_bits + header->worker_bits + header->seq_bits;
 	struct snowflake_cause cause;
@@ -53,7 +53,8 @@ uint64_t admin_id(const char *text, const struct header *header, int64_t *ms)
 	return id;
 }
 
-int64_t admin_floor(const struct arguments *args, const struct header *header, int64_t otherwise_ms)
+int64_t admin_floor(const struct arguments *args, const struct store_header *header,
+		    int64_t otherwise_ms)
 {
 	struct snowflake_cause cause;
 	int64_t ms = otherwise_ms;
@@ -84,7 +85,7 @@ static bool take_number(const char **text, unsigned int bits, uint32_t *number)
 	return !(value >> bits);
 }
 
-uint32_t admin_dc(const struct arguments *args, const struct header *header)
+uint32_t admin_dc(const struct arguments *args, const struct store_header *header)
 {
 	const char *text = args->dc;
 	uint32_t dc = max64(config.dc, 0);
@@ -115,7 +116,7 @@ static bool mark_workers(const char *text, unsigned int bits, bool *marked)
 	return !text[-1];
 }
 
-int admin_each_slot(const struct arguments *args, const struct header *header,
+int admin_each_slot(const struct arguments *args, const struct store_header *header,
 		    bool (*change)(struct slot slot, const void *context), const void *context)
 {
 	static bool marked[1 << RECORD_SLOT_BITS];

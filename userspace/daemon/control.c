@@ -161,7 +161,7 @@ int confirm_clone_command(const struct arguments *args)
 
 int move_command(const struct arguments *args)
 {
-	struct header layout;
+	struct store_header layout;
 	int err = admin_module_layout(&layout);
 
 	(void)args;

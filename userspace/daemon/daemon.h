@@ -43,7 +43,7 @@ _Noreturn void die_usage(const char *format, ...) __printf(1, 2);
 /* setup.c. These die on failure. */
 void setup_config(const char *path);
 /* The configured slot, checked against the layout. */
-struct slot setup_slot(const struct header *layout);
+struct slot setup_slot(const struct store_header *layout);
 
 /* privileges.c. Both do nothing to ownership or ids unless the process is root. */
 int privileges_make_folder(const char *path);
@@ -51,16 +51,16 @@ void privileges_drop(void);
 
 /* admin.c, for the commands that work on the store alone. These die on failure. */
 _Noreturn void admin_store_failed(const char *doing);
-struct header admin_header(void);
+struct store_header admin_header(void);
 /* 0, or the negative errno of the device. */
-int admin_module_layout(struct header *layout);
-uint64_t admin_id(const char *text, const struct header *header, int64_t *ms);
-uint32_t admin_dc(const struct arguments *args, const struct header *header);
+int admin_module_layout(struct store_header *layout);
+uint64_t admin_id(const char *text, const struct store_header *header, int64_t *ms);
+uint32_t admin_dc(const struct arguments *args, const struct store_header *header);
 /* From --floor or --after-id, else @otherwise_ms. */
-int64_t admin_floor(const struct arguments *args, const struct header *header,
+int64_t admin_floor(const struct arguments *args, const struct store_header *header,
 		    int64_t otherwise_ms);
 /* Calls @change for each worker that the words name. EXIT_FAILURE if any returns false. */
-int admin_each_slot(const struct arguments *args, const struct header *header,
+int admin_each_slot(const struct arguments *args, const struct store_header *header,
 		    bool (*change)(struct slot slot, const void *context), const void *context);
 void admin_print_json_string(const char *text);
 

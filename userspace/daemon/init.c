@@ -5,12 +5,12 @@
 
 #include "daemon.h"
 
-static struct header parse_layout(const char *text)
+static struct store_header parse_layout(const char *text)
 {
 	const struct snowflake_field *fields, *last;
 	struct snowflake_layout layout;
 	struct snowflake_cause cause;
-	struct header header = { 0 };
+	struct store_header header = { 0 };
 	unsigned int slot_fields;
 
 	if (snowflake_parse_layout(text, &layout, &cause))
@@ -32,7 +32,7 @@ static struct header parse_layout(const char *text)
 }
 
 /* False if the layout is only the default, for want of a module and of --layout. */
-static bool choose_layout(const struct arguments *args, struct header *header)
+static bool choose_layout(const struct arguments *args, struct store_header *header)
 {
 	int err;
 
@@ -47,9 +47,10 @@ static bool choose_layout(const struct arguments *args, struct header *header)
 }
 
 /* Repeating init is no error, so that a package or a playbook may; asking for more is. */
-static int accept_existing(const struct arguments *args, const struct header *wanted, bool chosen)
+static int accept_existing(const struct arguments *args, const struct store_header *wanted,
+			   bool chosen)
 {
-	struct header found;
+	struct store_header found;
 
 	if (store_header(store, &found))
 		admin_store_failed("read the header");
@@ -68,7 +69,7 @@ int init_command(const struct arguments *args)
 {
 	const char *folder = store_directory(store);
 	enum store_result result;
-	struct header header;
+	struct store_header header;
 	bool chosen = choose_layout(args, &header);
 	int err;
 
@@ -123,7 +124,7 @@ static bool repair_slot(struct slot slot, const void *context)
 
 int repair_command(const struct arguments *args)
 {
-	struct header header = admin_header();
+	struct store_header header = admin_header();
 	struct record record = { 0 };
 
 	/* The lost record may have covered a window that began just now. */

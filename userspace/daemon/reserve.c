@@ -7,7 +7,7 @@
 #define ATTEMPTS 5
 
 struct request {
-	struct header header;
+	struct store_header header;
 	const char *name; /* NULL to give back */
 	int64_t floor_ms;
 	bool floor_given;

@@ -154,7 +154,7 @@ int run_command(const struct arguments *args)
 	static struct daemon daemon;
 	enum lease_action action = LEASE_SLEEP;
 	struct snowflake_info info;
-	struct header layout;
+	struct store_header layout;
 	int err;
 
 	(void)args;

@@ -131,7 +131,7 @@ static uint32_t fit(const char *key, int64_t value, unsigned int bits)
 	return value;
 }
 
-struct slot setup_slot(const struct header *layout)
+struct slot setup_slot(const struct store_header *layout)
 {
 	int64_t dc = config.dc == CONFIG_UNSET && !layout->dc_bits ? 0 : config.dc;
 	int64_t worker = config.worker;

@@ -21,7 +21,7 @@ static struct row rows[1 << RECORD_SLOT_BITS];
 
 static void visit(void *context, struct slot slot, const struct record *record, uint64_t version)
 {
-	const struct header *header = context;
+	const struct store_header *header = context;
 
 	(void)version;
 	if (slot.worker >> header->worker_bits)
@@ -77,7 +77,7 @@ struct totals {
 	unsigned int unused, damaged;
 };
 
-static void print_dc(const struct arguments *args, struct header *header, uint32_t dc,
+static void print_dc(const struct arguments *args, struct store_header *header, uint32_t dc,
 		     struct totals *totals)
 {
 	uint32_t count = 1U << header->worker_bits;
@@ -100,7 +100,7 @@ static void print_dc(const struct arguments *args, struct header *header, uint32
 
 int slots_command(const struct arguments *args)
 {
-	struct header header = admin_header();
+	struct store_header header = admin_header();
 	uint32_t first = args->dc ? admin_dc(args, &header) : 0;
 	uint32_t end = args->dc ? first + 1 : 1U << header.dc_bits;
 	struct totals totals = { 0 };

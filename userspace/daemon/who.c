@@ -4,7 +4,8 @@
 
 #include "daemon.h"
 
-static const char *why_nobody(const struct header *header, const struct record *record, int64_t ms)
+static const char *why_nobody(const struct store_header *header, const struct record *record,
+			      int64_t ms)
 {
 	if (ms < header->floor_ms)
 		return "that is before the store's floor";
@@ -13,7 +14,7 @@ static const char *why_nobody(const struct header *header, const struct record *
 	return "the slot's history does not go back that far";
 }
 
-static bool tell(const struct header *header, const char *text, bool json)
+static bool tell(const struct store_header *header, const char *text, bool json)
 {
 	const struct tenure *tenure;
 	struct record record;
@@ -48,7 +49,7 @@ static bool tell(const struct header *header, const char *text, bool json)
 
 int who_command(const struct arguments *args)
 {
-	struct header header = admin_header();
+	struct store_header header = admin_header();
 	int status = EXIT_SUCCESS;
 
 	for (char **word = args->words; *word; word++) {

@@ -13,7 +13,7 @@ int64_t host_clock_ms(const struct host *host)
 
 void module_load(struct host *host)
 {
-	const struct header *header = &host->world->header;
+	const struct store_header *header = &host->world->header;
 	struct module *module = &host->module;
 
 	memset(module->newest_ms, 0, host->world->slot_count * sizeof(*module->newest_ms));

@@ -85,7 +85,7 @@ struct event {
 struct world {
 	uint64_t random, digest;
 	int64_t now_ms;
-	struct header header;
+	struct store_header header;
 	struct sim_slot *slots;
 	uint32_t slot_count;
 	uint64_t last_version;

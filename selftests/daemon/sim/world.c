@@ -21,7 +21,7 @@ struct world *world_create(uint64_t seed, unsigned int worker_bits, size_t host_
 
 	world->random = seed;
 	world->now_ms = SIM_START_MS;
-	world->header = (struct header){ SIM_EPOCH_MS, SIM_START_MS, 41, 1, worker_bits, 11 };
+	world->header = (struct store_header){ SIM_EPOCH_MS, SIM_START_MS, 41, 1, worker_bits, 11 };
 	world->slot_count = 1U << worker_bits;
 	world->slots = must_alloc(world->slot_count, sizeof(*world->slots));
 	world->last_version = 1;

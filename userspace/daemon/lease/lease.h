@@ -60,7 +60,7 @@ struct lease_io {
 
 	enum store_result result;
 	const char *cause; /* of a result other than STORE_OK */
-	struct header header;
+	struct store_header header;
 	struct slot slot;
 	struct record record;
 	uint64_t version;

@@ -91,7 +91,7 @@ static enum lease_action on_list(struct lease *lease)
 static enum lease_action on_header(struct lease *lease)
 {
 	const struct lease_io *io = &lease->io;
-	struct header ours = header_from_info(&io->info);
+	struct store_header ours = header_from_info(&io->info);
 	uint32_t worker = lease->settings.slot.worker;
 
 	if (io->result == STORE_MISSING)

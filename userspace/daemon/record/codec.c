@@ -68,7 +68,7 @@ static bool valid_record(const struct record *record)
 	       record->booted_ms >= -RECORD_TIME_MAX && record->booted_ms <= RECORD_TIME_MAX;
 }
 
-static bool valid_header(const struct header *header)
+static bool valid_header(const struct store_header *header)
 {
 	int slot_bits = header->dc_bits + header->worker_bits;
 
@@ -92,7 +92,7 @@ static void put_tenure(char *text, size_t *len, const char *name, const struct t
 	    tenure->end_ms, tenure->host);
 }
 
-size_t codec_encode_header(char text[CODEC_SIZE], const struct header *header)
+size_t codec_encode_header(char text[CODEC_SIZE], const struct store_header *header)
 {
 	size_t len = 0;
 
@@ -186,9 +186,9 @@ static enum codec_error unwrap(const char *text, size_t len, const char *magic,
 	return memcmp(text + len - CHECKSUM_LEN, line, CHECKSUM_LEN) ? CODEC_CHECKSUM : CODEC_OK;
 }
 
-enum codec_error codec_decode_header(const char *text, size_t len, struct header *header)
+enum codec_error codec_decode_header(const char *text, size_t len, struct store_header *header)
 {
-	struct header found = { 0 };
+	struct store_header found = { 0 };
 	char copy[CODEC_SIZE], *at;
 	enum codec_error error = unwrap(text, len, HEADER_MAGIC, copy, &at);
 

@@ -21,11 +21,11 @@ enum codec_error {
 };
 
 /* These return the length, or 0 for a value that the format cannot hold. */
-size_t codec_encode_header(char text[CODEC_SIZE], const struct header *header);
+size_t codec_encode_header(char text[CODEC_SIZE], const struct store_header *header);
 size_t codec_encode_record(char text[CODEC_SIZE], struct slot slot, const struct record *record);
 
 /* @text may be any bytes. The output is untouched unless the result is CODEC_OK. */
-enum codec_error codec_decode_header(const char *text, size_t len, struct header *header);
+enum codec_error codec_decode_header(const char *text, size_t len, struct store_header *header);
 enum codec_error codec_decode_record(const char *text, size_t len, struct slot slot,
 				     struct record *record);
 

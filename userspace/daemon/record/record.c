@@ -7,7 +7,7 @@
 #include "record.h"
 #include "common/util.h"
 
-int64_t record_next_start(const struct record *record, const struct header *header)
+int64_t record_next_start(const struct record *record, const struct store_header *header)
 {
 	return max64(record->tenure.end_ms, header->floor_ms);
 }
@@ -31,7 +31,7 @@ static void remember_tenure(struct record *record)
 	*newest = *tenure;
 }
 
-void record_begin(struct record *record, const struct header *header, enum record_state state,
+void record_begin(struct record *record, const struct store_header *header, enum record_state state,
 		  const char *host)
 {
 	int64_t start_ms = record_next_start(record, header);
@@ -69,9 +69,9 @@ const struct tenure *record_tenure_at(const struct record *record, int64_t ms)
 	return NULL;
 }
 
-struct header header_from_info(const struct snowflake_info *info)
+struct store_header header_from_info(const struct snowflake_info *info)
 {
-	return (struct header){
+	return (struct store_header){
 		.epoch_ms = info->epoch_ms,
 		.time_bits = info->time_bits,
 		.dc_bits = info->dc_bits,
@@ -80,14 +80,14 @@ struct header header_from_info(const struct snowflake_info *info)
 	};
 }
 
-bool header_same_layout(const struct header *a, const struct header *b)
+bool header_same_layout(const struct store_header *a, const struct store_header *b)
 {
 	return a->epoch_ms == b->epoch_ms && a->time_bits == b->time_bits &&
 	       a->dc_bits == b->dc_bits && a->worker_bits == b->worker_bits &&
 	       a->seq_bits == b->seq_bits;
 }
 
-char *header_format(const struct header *header, char buf[HEADER_TEXT_SIZE])
+char *header_format(const struct store_header *header, char buf[HEADER_TEXT_SIZE])
 {
 	snprintf(buf, HEADER_TEXT_SIZE, "%u,%u,%u,%u@%" PRId64, header->time_bits, header->dc_bits,
 		 header->worker_bits, header->seq_bits, header->epoch_ms);

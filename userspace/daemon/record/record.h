@@ -26,7 +26,7 @@ struct slot {
 };
 
 /* Written once, by init. */
-struct header {
+struct store_header {
 	int64_t epoch_ms;
 	int64_t floor_ms; /* no window starts before it */
 	uint8_t time_bits;
@@ -60,10 +60,10 @@ struct record {
 };
 
 /* The first millisecond that the slot's next tenure may have. */
-int64_t record_next_start(const struct record *record, const struct header *header);
+int64_t record_next_start(const struct record *record, const struct store_header *header);
 
 /* Moves the current tenure to the history, and begins an empty one at its end. */
-void record_begin(struct record *record, const struct header *header, enum record_state state,
+void record_begin(struct record *record, const struct store_header *header, enum record_state state,
 		  const char *host);
 
 /* Frees the slot from @end_ms on. */
@@ -73,13 +73,13 @@ void record_release(struct record *record, int64_t end_ms);
 const struct tenure *record_tenure_at(const struct record *record, int64_t ms);
 
 /* The module's layout, with no floor. */
-struct header header_from_info(const struct snowflake_info *info);
+struct store_header header_from_info(const struct snowflake_info *info);
 
-bool header_same_layout(const struct header *a, const struct header *b);
+bool header_same_layout(const struct store_header *a, const struct store_header *b);
 
 #define HEADER_TEXT_SIZE 48
 
 /* "41,5,5,12@1288834974657", as --layout takes it. Returns @buf. */
-char *header_format(const struct header *header, char buf[HEADER_TEXT_SIZE]);
+char *header_format(const struct store_header *header, char buf[HEADER_TEXT_SIZE]);
 
 #endif /* SNOWFLAKED_RECORD_H */

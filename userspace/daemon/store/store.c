@@ -161,7 +161,7 @@ static enum store_result judge(struct call *call, struct value *value, enum code
 			 error ? codec_strerror(error) : value->damage);
 }
 
-enum store_result store_header(struct store *store, struct header *header)
+enum store_result store_header(struct store *store, struct store_header *header)
 {
 	enum store_result result = fetch(store, HEADER_KEY);
 	struct value *value = store->call.values;
@@ -271,7 +271,7 @@ static enum store_result fill(struct store *store, struct slot slot, uint32_t wo
 	return runner_run(store->runner, store->backend->fill, call, STORE_UNKNOWN);
 }
 
-enum store_result store_init(struct store *store, const struct header *header)
+enum store_result store_init(struct store *store, const struct store_header *header)
 {
 	uint64_t version = STORE_NO_VERSION;
 	char text[CODEC_SIZE];

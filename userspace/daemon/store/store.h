@@ -67,9 +67,9 @@ const char *store_message(const struct store *store);
  * overwrites, so it is safe to interrupt, to repeat and to race. The time-out
  * applies to each step.
  */
-enum store_result store_init(struct store *store, const struct header *header);
+enum store_result store_init(struct store *store, const struct store_header *header);
 
-enum store_result store_header(struct store *store, struct header *header);
+enum store_result store_header(struct store *store, struct store_header *header);
 
 enum store_result store_get(struct store *store, struct slot slot, struct record *record,
 			    uint64_t *version);
