@@ -10,10 +10,10 @@ $(B)/obj/selftests/daemon/test_lease.o: OWN_CPPFLAGS += -isystem $(KSELFTEST_INC
 $(B)/obj/selftests/daemon/test_lease.o: OWN_CFLAGS += -Wno-missing-prototypes -Wno-sign-compare \
 	-Wno-unused-parameter
 
-$(SIM_PROGRAMS): $(B)/%: $(B)/obj/%.o $(SIM_OBJS) $(LIB_A)
+$(SIM_PROGRAMS): $(B)/%: $(B)/obj/%.o $(SIM_OBJS) $(COMMON_A) $(LIB_A)
 	$(LINK)
 
-$(B)/selftests/daemon/snowflaked-file-only: $(DAEMON_OBJS) $(STORE_CORE_OBJS) $(LIB_A)
+$(B)/selftests/daemon/snowflaked-file-only: $(DAEMON_OBJS) $(STORE_CORE_OBJS) $(COMMON_A) $(LIB_A)
 	$(LINK) -linih
 
 $(B)/selftests/fuzz/config: $(call objects,userspace/daemon/config.c)

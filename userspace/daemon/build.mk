@@ -2,8 +2,9 @@
 # The stores set STORE_OBJS and STORE_LIBS.
 include userspace/daemon/store/build.mk
 
-LEASE_OBJS := $(call objects,userspace/daemon/record/record.c $(wildcard userspace/daemon/lease/*.c))
-DAEMON_OBJS := $(sort $(LEASE_OBJS) $(call objects,$(wildcard userspace/daemon/*.c)))
+daemon_objects = $(call objects,$(wildcard $(addprefix userspace/daemon/,$(1))))
+LEASE_OBJS := $(call daemon_objects,record/record.c lease/*.c)
+DAEMON_OBJS := $(LEASE_OBJS) $(call daemon_objects,*.c commands/*.c config/*.c service/*.c)
 
 $(B)/bin/snowflaked: $(DAEMON_OBJS) $(STORE_OBJS) $(COMMON_A) $(LIB_A)
 	$(LINK) $(STORE_LIBS) -linih

@@ -64,7 +64,7 @@ int admin_each_slot(const struct arguments *args, const struct store_header *hea
 		    bool (*change)(struct slot slot, const void *context), const void *context);
 void admin_print_json_string(const char *text);
 
-/* driver.c */
+/* actions.c */
 int64_t driver_uptime_ms(void);
 /* Opens the device for writing. NULL if the module is not loaded; dies of any other error. */
 struct snowflake *driver_open(struct snowflake_info *info);

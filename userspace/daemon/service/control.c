@@ -13,7 +13,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 #define ANSWER_SIZE	 (LEASE_TEXT_SIZE + 128)
 #define ANSWER_TIMEOUT_S 120

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 enum finding {
 	MISSING,

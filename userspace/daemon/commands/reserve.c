@@ -2,7 +2,7 @@
 /* snowflaked reserve: keeps slots for generators that are not ours, and gives them back. */
 #include <string.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 #define ATTEMPTS 5
 

@@ -2,7 +2,7 @@
 /* snowflaked who: the host that held an id's slot at its time. */
 #include <inttypes.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 static const char *why_nobody(const struct store_header *header, const struct record *record,
 			      int64_t ms)

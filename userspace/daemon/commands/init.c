@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 static struct store_header parse_layout(const char *text)
 {

@@ -5,7 +5,7 @@
 #include <sys/random.h>
 #include <time.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 int64_t driver_uptime_ms(void)
 {

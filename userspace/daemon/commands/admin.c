@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 void admin_store_failed(const char *doing)
 {

@@ -8,7 +8,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 /* How often a sleep looks at the module, for a clone or a grant that has run out. */
 #define LOOK_EVERY_MS 1000
