@@ -5,6 +5,7 @@
 #   TEST_BUILD   what the tests need built
 #   TESTS        programs that print TAP; PROGRAM@KERNEL[,CPUS] runs in a guest
 #   BENCHES      targets that "make bench" runs, one after another
+#   LINTS        targets that "make lint" runs, besides its checks of single files
 #   TIDY_FLAGS   what clang-tidy needs to compile the part
 
 VERSION := $(file <VERSION)
@@ -99,7 +100,8 @@ load:
 clean:
 	rm -rf $(filter-out build/cache,$(wildcard build/*))
 	rm -f snowflake.ko snowflake.mod* Module.symvers modules.order
-	rm -f *.o .*.o .*.cmd module/*.o module/.*.cmd
+	rm -f *.o .*.o .*.cmd
+	find module \( -name '*.o' -o -name '.*.cmd' \) -delete
 
 distclean: clean
 	rm -rf build
