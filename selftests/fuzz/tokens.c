@@ -2,7 +2,7 @@
 /* snowflake-httpd's token file, and the Authorization header. */
 #include <stdio.h>
 
-#include "../../userspace/httpd/tokens.h"
+#include "httpd/server/tokens.h"
 #include "fuzz.h"
 
 static void check_token(const struct tokens *tokens, const struct token *token, const uint8_t *file,

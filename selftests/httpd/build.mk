@@ -10,6 +10,6 @@ bench-httpd: $(B)/bin/snowflake-httpd $(B)/bin/snowflakectl
 
 BENCHES += bench-httpd
 
-$(B)/selftests/fuzz/order: $(call objects,userspace/httpd/order.c)
-$(B)/selftests/fuzz/tokens: $(call objects,userspace/httpd/tokens.c)
-FUZZ_LIBS_order = $(shell pkg-config --libs jansson)
+$(B)/selftests/fuzz/params: $(call objects,userspace/httpd/routes/params.c)
+$(B)/selftests/fuzz/tokens: $(call objects,userspace/httpd/server/tokens.c)
+FUZZ_LIBS_params = $(shell pkg-config --libs jansson)

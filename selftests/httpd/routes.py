@@ -30,7 +30,7 @@ class Routes(Case):
         self.assertEqual(self.service.get("/openapi.yaml").text, SPEC_FILE.read_text())
 
     def test_openapi_file_lists_exactly_the_routes(self):
-        table = (tap.ROOT / "userspace/httpd/routes.c").read_text()
+        table = (tap.ROOT / "userspace/httpd/routes/routes.c").read_text()
         self.assertCountEqual(re.findall(r'\{ "(/.*?)", route_', table), SPEC["paths"])
         for path, operations in SPEC["paths"].items():
             for method in "GET", "POST", "PUT", "DELETE", "OPTIONS":

@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: MIT
 HTTPD_PACKAGES := libmicrohttpd jansson
-HTTPD_OBJS := $(call objects,$(wildcard userspace/httpd/*.c))
+HTTPD_OBJS := $(call objects,$(wildcard userspace/httpd/*.c userspace/httpd/*/*.c))
 
 ifeq ($(shell pkg-config --exists $(HTTPD_PACKAGES) 2>/dev/null && echo found),found)
 HTTPD_CFLAGS := $(shell pkg-config --cflags $(HTTPD_PACKAGES))
 HTTPD_LIBS := $(shell pkg-config --libs $(HTTPD_PACKAGES))
 
 $(HTTPD_OBJS): OWN_CFLAGS += $(HTTPD_CFLAGS)
-$(call objects,userspace/httpd/assets.c): $(wildcard userspace/httpd/page/*) \
+$(call objects,userspace/httpd/routes/assets.c): $(wildcard userspace/httpd/page/*) \
 	userspace/httpd/openapi.yaml
 
 $(B)/bin/snowflake-httpd: $(HTTPD_OBJS) $(COMMON_A) $(LIB_A)

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "access.h"
-#include "device.h"
-#include "log.h"
-#include "refusal.h"
-#include "server.h"
+#include "httpd/server/access.h"
+#include "httpd/server/device.h"
+#include "httpd/server/log.h"
+#include "httpd/routes/refusal.h"
+#include "httpd/server/server.h"
 
 /* Descriptors that are not connections, so that a full house cannot keep the device shut. */
 #define SPARE_FDS 32

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "access.h"
+#include "httpd/server/access.h"
 #include "routes.h"
 
 static const struct route {

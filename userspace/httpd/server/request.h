@@ -10,7 +10,7 @@
 #include <jansson.h>
 #include <microhttpd.h>
 
-#include "order.h"
+#include "httpd/routes/params.h"
 
 /* For the parameters that libmicrohttpd gives every callback. */
 #define UNUSED __attribute__((unused))

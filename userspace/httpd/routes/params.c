@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "order.h"
+#include "params.h"
 
 static const char *const types[] = {
 	[ORDER_SNOWFLAKE] = "snowflake",

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The body of snowflake-httpd's POST /internal/ids. */
-#include "../../userspace/httpd/order.h"
+#include "httpd/routes/params.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

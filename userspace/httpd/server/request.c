@@ -8,7 +8,7 @@
 
 #include <libsnowflake.h>
 
-#include "metrics.h"
+#include "httpd/routes/metrics.h"
 #include "request.h"
 
 #define REQUEST_ID_HEADER "X-Request-Id"

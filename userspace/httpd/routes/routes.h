@@ -3,7 +3,7 @@
 #ifndef HTTPD_ROUTES_H
 #define HTTPD_ROUTES_H
 
-#include "request.h"
+#include "httpd/server/request.h"
 
 /* Answers a request that is complete or too large, or suspends it and is called again. */
 enum MHD_Result route(struct request *request, const char *method, const char *path);

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "access.h"
-#include "clock.h"
-#include "device.h"
-#include "log.h"
+#include "httpd/server/access.h"
+#include "httpd/server/clock.h"
+#include "httpd/server/device.h"
+#include "httpd/server/log.h"
 #include "metrics.h"
 #include "refusal.h"
 #include "routes.h"

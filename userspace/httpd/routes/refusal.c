@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "log.h"
+#include "httpd/server/log.h"
 #include "refusal.h"
 
 int refusal_errno(const struct snowflake_info *info)

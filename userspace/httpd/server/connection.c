@@ -4,7 +4,7 @@
 
 #include "clock.h"
 #include "connection.h"
-#include "routes.h"
+#include "httpd/routes/routes.h"
 
 /*
  * A body up to this size is read to its end before it is refused. Closing on unread bytes resets

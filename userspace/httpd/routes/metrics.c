@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "common/exposition.h"
-#include "clock.h"
+#include "httpd/server/clock.h"
 #include "metrics.h"
 #include "routes.h"
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "access.h"
-#include "device.h"
+#include "httpd/server/access.h"
+#include "httpd/server/device.h"
 #include "refusal.h"
 #include "routes.h"
 
