@@ -19,11 +19,25 @@ into() {
 	done
 }
 
+# tree ACTION FOLDER SOURCE-FOLDER FIND-TEST...: the files that pass the test, at any depth.
+tree() {
+	local name
+
+	while read -r name; do
+		if [[ -x $3/$name ]]; then
+			"$1" program "$3/$name" "$2/$name"
+		else
+			"$1" data "$3/$name" "$2/$name"
+		fi
+	done < <(find "$3" -type f \( "${@:4}" \) -printf '%P\n')
+}
+
 manual() {
 	local page
 
 	for page in "${@:2}"; do
-		into "$1" template "$PREFIX/share/man/man${page##*.}" "packaging/man/$page"
+		wanted "man/$page" || continue
+		into "$1" template "$PREFIX/share/man/man${page##*.}" "$BUILD/man/$page"
 	done
 }
 
@@ -48,6 +62,7 @@ library_files() {
 	into "$1" template "$LIBDIR/pkgconfig" packaging/config/libsnowflake.pc.in
 	into "$1" data "$PREFIX/include" uapi/snowflake.h userspace/lib/libsnowflake.h
 	into "$1" data "$PREFIX/include/libsnowflake" userspace/lib/libsnowflake/*.h
+	wanted man/libsnowflake.3 || return 0
 	manual "$1" libsnowflake.3
 	while read -r name; do
 		"$1" link libsnowflake.3 "$PREFIX/share/man/man3/$name.3"
@@ -61,10 +76,10 @@ userspace_files() {
 	manual "$1" snowflake.4
 	into "$1" data "$PREFIX/lib/udev/rules.d" packaging/config/60-snowflake.rules
 	into "$1" setting "$TOP/etc/cdi" packaging/containers/snowflake-id.json
-	into "$1" data "$SHARE" monitoring/*.yml
-	into "$1" data "$SHARE/kubernetes" packaging/containers/kubernetes/*.yaml
-	into "$1" data "$DOC" docs/*.md
-	into "$1" data "$DOC/examples" userspace/examples/{ids.*,Ids.java}
+	tree "$1" "$SHARE" monitoring -name '*.yml' -o -name '*.json'
+	tree "$1" "$SHARE/kubernetes" packaging/containers/kubernetes -true
+	tree "$1" "$DOC" docs -true
+	tree "$1" "$DOC/examples" userspace/examples ! -name build.mk
 
 	program "$1" snowflaked 8 snowflaked{,-release}.service
 	manual "$1" snowflaked.conf.5
@@ -72,7 +87,7 @@ userspace_files() {
 	"$1" data packaging/config/snowflaked.sysusers "$PREFIX/lib/sysusers.d/snowflaked.conf"
 	into "$1" program "$PREFIX/libexec/snowflake-id" packaging/init-store
 
-	wanted snowflake-httpd || return 0
+	wanted bin/snowflake-httpd || return 0
 	program "$1" snowflake-httpd 8 snowflake-httpd.{service,socket}
 	into "$1" data "$SHARE" userspace/httpd/openapi.yaml
 	"$1" data packaging/config/snowflake-httpd.sysusers "$PREFIX/lib/sysusers.d/snowflake-httpd.conf"
@@ -94,7 +109,8 @@ module_files() {
 dkms_files() {
 	into "$1" template "$DKMS" packaging/config/dkms.conf.in
 	into "$1" data "$DKMS" Kbuild VERSION
-	into "$1" data "$DKMS/module" module/*.[ch]
-	into "$1" data "$DKMS/uapi" uapi/*.h
+	# Without what a build in the source tree leaves there.
+	tree "$1" "$DKMS/module" module ! -name '.*' ! -name '*.o' ! -name '*.mod*'
+	tree "$1" "$DKMS/uapi" uapi -true
 	boot_files "$1"
 }

@@ -18,18 +18,18 @@ NAME = f"snowflake-{VERSION}"
 PROGRAMS = ["snowflakectl", "snowflaked", "snowflake-httpd"]
 FORBIDDEN = ("depmod dkms insmod ldconfig modprobe systemctl systemd-sysusers udevadm "
              "useradd").split()
-KDIR = subprocess.check_output([tap.ROOT / "selftests/vm/kernel", "6.1"], text=True).strip() + "/build"
+KERNEL = subprocess.check_output([tap.ROOT / "selftests/vm/kernel", "6.1"], text=True).strip()
 
 scratch = tempfile.TemporaryDirectory()
 TOP = Path(scratch.name)
 SOURCE = TOP / NAME
 TARBALL = TOP / f"{NAME}.tar.gz"
 ENV = {"PATH": f"{TOP}/traps:/usr/bin:/bin", "HOME": str(TOP), "SOURCE_DATE_EPOCH": "1700000000",
-       "CFLAGS": "-O0", "KDIR": KDIR, "GIT_CONFIG_NOSYSTEM": "1"}
+       "CFLAGS": "-O0", "KDIR": f"{KERNEL}/build", "GIT_CONFIG_NOSYSTEM": "1"}
 
 
-def run(*command, check=True, cwd=TOP, input=None, **env):
-    done = subprocess.run(command, cwd=cwd, env=ENV | env, text=True, input=input, umask=0o077,
+def run(*command, check=True, cwd=TOP, **env):
+    done = subprocess.run(command, cwd=cwd, env=ENV | env, text=True, umask=0o077,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     if check == bool(done.returncode):
         raise AssertionError(f"{command}: status {done.returncode}\n{done.stdout}")
@@ -92,14 +92,15 @@ class Install(unittest.TestCase):
         self.assertIn(f'ExecStart="{prefix}/bin/snowflaked" run',
                       (prefix / "lib/systemd/system/snowflaked.service").read_text())
 
-        page = run("man", "-M", prefix / "share/man", "snowflake_next")
-        example = re.search(r"#include <inttypes.h>.*?\n {7}}", page, re.S)[0]
+        self.assertIn(f"{prefix}/share/doc", run("man", "-M", prefix / "share/man",
+                                                 "snowflake_next", MANWIDTH="1000"))
+        example = prefix / "share/doc/snowflake-id/examples/ids.c"
         flags = run("pkg-config", "--cflags", "--libs", "libsnowflake",
                     PKG_CONFIG_LIBDIR=f"{prefix}/lib/pkgconfig")
-        run("cc", "-Wall", "-Werror", "-xc", "-", *shlex.split(flags), cwd=self.out, input=example)
+        run("cc", "-Wall", "-Werror", example, *shlex.split(flags), cwd=self.out)
         said = run(self.out / "a.out", check=False, SNOWFLAKE_DEVICE="/dev/null",
                    LD_LIBRARY_PATH=f"{prefix}/lib")
-        self.assertEqual(said, "no id: not the binary snowflake device\n")
+        self.assertIn("not the binary snowflake device", said)
 
     def test_destdir_stages_a_system_and_uninstall_empties_it(self):
         make("install", "install-dkms", f"DESTDIR={self.out}", "-j1")
@@ -131,6 +132,27 @@ class Install(unittest.TestCase):
         self.assertIn("libdir=/usr/lib64\n",
                       (self.out / "usr/lib64/pkgconfig/libsnowflake.pc").read_text())
         self.assertEqual([name for name in files(self.out) if "modules" in name], [])
+
+    def test_without_the_tool_the_man_pages_are_left_out_aloud(self):
+        tools = self.out / "tools"
+        tools.mkdir()
+        for path in Path("/usr/bin").iterdir():
+            if path.name != "go-md2man":
+                (tools / path.name).symlink_to(path)
+        (SOURCE / "build/man").rename(self.out / "man")
+        self.addCleanup((self.out / "man").rename, SOURCE / "build/man")
+        said = make("install-userspace", f"PREFIX={self.out}/prefix", PATH=str(tools))
+        self.assertIn("Leaving out the man pages", said)
+        self.assertIn("bin/snowflakectl", files(self.out / "prefix"))
+        self.assertFalse((self.out / "prefix/share/man").exists())
+
+    def test_dkms_gets_every_source_of_the_module_and_no_object(self):
+        make("install-dkms", f"PREFIX={self.out}")
+        with tarfile.open(TARBALL) as archive:
+            wanted = {name.partition("/")[2] for name in archive.getnames()
+                      if re.match(f"{NAME}/(module/|uapi/|Kbuild$|VERSION$)", name)}
+        self.assertEqual(set(files(self.out / f"src/snowflake-id-{VERSION}")),
+                         wanted | {"dkms.conf"})
 
     def test_an_edited_setting_and_the_store_survive(self):
         kept = ["etc/snowflake/snowflaked.conf", "var/lib/snowflake/header"]

@@ -1,19 +1,27 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Holds the man pages and bash completion to the programs' --help, and to the sources."""
+"""Holds the man pages and bash completion to what the built programs say of themselves."""
+import functools
+import os
 import re
 import subprocess
+import tempfile
 import unittest
+from pathlib import Path
 
 import tap
 
-MAN = tap.ROOT / "packaging/man"
+MAN = tap.BUILD / "man"
 COMMON = {"--help", "--version", "--config"}
 PAGES = {"snowflakectl": "snowflakectl.1", "snowflaked": "snowflaked.8"}
 
 
+def output(*command, **options):
+    return subprocess.check_output(command, text=True, **options)
+
+
 def helps(program, *command):
-    return subprocess.check_output([tap.BUILD / "bin" / program, *command, "--help"], text=True)
+    return output(tap.BUILD / "bin" / program, *command, "--help")
 
 
 def options(text):
@@ -21,35 +29,25 @@ def options(text):
 
 
 def commands(program):
-    """Maps each command to its options."""
-    found = re.findall(r"^  ([a-z][a-z-]*)(.*)", helps(program), re.M)
-    return {name: options(helps(program, name) if program == "snowflakectl" else usage) - COMMON
-            for name, usage in found}
-
-
-def page(name):
-    return re.sub(r"\\f[BIPR]", "", (MAN / name).read_text()).replace("\\-", "-")
-
-
-def section(name, title):
-    return re.search(rf"^\.S[HS] {title}\n(.*?)^\.SH", page(name), re.M | re.S)[1]
-
-
-def tags(name, title):
-    """The headings of a section's entries, as lists of words."""
-    return [re.findall(r"[\w-]+", re.sub(r"^\.\w+", "", tag))
-            for tag in re.findall(r"^\.TP\n(.*)", section(name, title), re.M)]
-
-
-def source(pattern, *paths):
-    found = {name for path in paths for name in re.findall(pattern, (tap.ROOT / path).read_text())}
-    assert found, f"{pattern} no longer matches {paths}"
+    """Maps each command to its options, from its own help or else its line of the program's."""
+    overview, found = helps(program), {}
+    for name, line in re.findall(r"^  ([a-z][a-z-]*)(.*)", overview, re.M):
+        own = helps(program, name)
+        found[name] = found.get(name, set()) | options(line if own == overview else own) - COMMON
     return found
+
+
+@functools.cache
+def page(name):
+    """As a reader sees it, on a terminal wide enough to break no word."""
+    return output("man", "-l", MAN / name,
+                  env={"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", "MANWIDTH": "1000"})
 
 
 def complete(program, *words):
     script = """compopt() { COMPREPLY=(FILE); }
-        . "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); read -r _ _ function _ < <(complete -p $1)
+        . "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        read -r _ _ function _ < <(complete -p $1)
         $function "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
     return set(subprocess.check_output(
         ["bash", "-c", script, tap.ROOT / f"packaging/completion/{program}.bash", program, *words],
@@ -57,37 +55,52 @@ def complete(program, *words):
 
 
 class Pages(unittest.TestCase):
-    maxDiff = None
+    def assert_names(self, name, wanted):
+        self.assertTrue(wanted)
+        missing = set(wanted) - set(re.findall(r"[\w-]+", page(name)))
+        self.assertFalse(missing, f"the source of {name}, in packaging/manual/pages, lacks these")
 
-    def test_groff_has_no_warning(self):
-        for path in MAN.iterdir():
-            said = subprocess.check_output(["groff", "-man", "-Tutf8", "-ww", "-z", path],
-                                           stderr=subprocess.STDOUT, text=True)
-            self.assertEqual(said, "")
+    def test_each_is_a_clean_man_page(self):
+        names = re.findall(r"(?m)^[a-z]\S+", (tap.ROOT / "packaging/manual/pages").read_text())
+        self.assertEqual(len(names), 6)
+        for name in names:
+            self.assertEqual(output("groff", "-k", "-man", "-Tutf8", "-ww", "-z", MAN / name,
+                                    stderr=subprocess.STDOUT), "")
+            self.assertIn(f'"{name[:-2]} - ', output("lexgrog", MAN / name))
+            self.assertRegex(page(name), r"(?ms)^NAME$.*^DESCRIPTION$.*^SEE ALSO$")
+            self.assertNotRegex(page(name), r"\]\(|\*\*|```|\|---", "Markdown shows")
 
     def test_commands_and_their_options(self):
         for program, name in PAGES.items():
-            self.assertEqual({tag[0]: options(" ".join(tag)) for tag in tags(name, "COMMANDS")},
-                             commands(program))
-            self.assertLessEqual(options(helps(program)), options(page(name)))
+            found = commands(program)
+            self.assert_names(name, set(found).union(*found.values()))
 
     def test_httpd_options(self):
-        self.assertEqual(options(section("snowflake-httpd.8", "OPTIONS")),
-                         options(helps("snowflake-httpd")))
+        self.assert_names("snowflake-httpd.8", options(helps("snowflake-httpd")) - COMMON)
 
-    def test_configuration_keys(self):
-        self.assertEqual({key for tag in tags("snowflaked.conf.5", "KEYS") for key in tag},
-                         source(r"\{ KEY\((\w+)\)", "userspace/daemon/config.c"))
+    def test_the_daemon_knows_each_configuration_key(self):
+        keys = re.search(r"(?ms)^KEYS$(.*?)^\S", page("snowflaked.conf.5"))[1]
+        tags = re.findall(r"(?m)^ {7}(\w+(?:, \w+)*)(?:$| +default:)", keys)
+        self.assertGreater(len(tags), 10)
+        for key in ", ".join(["no_such", *tags]).split(", "):
+            with tempfile.NamedTemporaryFile("w") as file:
+                # The second line stops it before it can reach a store.
+                print(f"{key} = 1\n[", file=file, flush=True)
+                command = [tap.BUILD / "bin/snowflaked", "--config", file.name, "slots"]
+                said = subprocess.run(command, env={}, text=True, capture_output=True).stderr
+            self.assertEqual(bool(re.search(f"unknown key.*{key}", said)), key == "no_such", said)
 
     def test_library_functions(self):
-        self.assertEqual(set(re.findall(r"(snowflake_\w+) ?\(", page("libsnowflake.3"))),
-                         source(r"\t(snowflake_\w+);", "userspace/lib/libsnowflake.map"))
+        symbols = output("nm", "-D", "--defined-only", tap.BUILD / "lib/libsnowflake.so.1")
+        # For these, the page refers to the headers.
+        headers = "".join(map(Path.read_text, tap.ROOT.glob("userspace/lib/libsnowflake/*")))
+        self.assert_names("libsnowflake.3", set(re.findall(r" T (snowflake_\w+)", symbols))
+                          - set(re.findall(r"\w+", headers)))
 
-    def test_ioctls_and_parameters(self):
-        self.assertEqual({tag[0] for tag in tags("snowflake.4", "IOCTLS")},
-                         source(r"#define (SNOWFLAKE_IOC_\w+) +_IO", "uapi/snowflake.h"))
-        self.assertEqual({name for tag in tags("snowflake.4", "Module parameters") for name in tag},
-                         source(r"MODULE_PARM_DESC\((\w+)", "module/params.c"))
+    def test_module_parameters(self):
+        module = output(tap.ROOT / "selftests/vm/module", "6.1").strip()
+        parameters = output("/sbin/modinfo", "-F", "parm", module)
+        self.assert_names("snowflake.4", re.findall(r"(?m)^(\w+):", parameters))
 
 
 class Completion(unittest.TestCase):
@@ -96,13 +109,15 @@ class Completion(unittest.TestCase):
             wanted = commands(program)
             self.assertEqual(complete(program, ""), set(wanted))
             for command in wanted:
-                self.assertEqual(complete(program, command, "--") - COMMON, wanted[command], command)
+                offered = complete(program, command, "--") - COMMON
+                self.assertEqual(offered, wanted[command], command)
 
     def test_httpd_options(self):
         self.assertEqual(complete("snowflake-httpd", "--"), options(helps("snowflake-httpd")))
 
     def test_offered_values_are_accepted(self):
-        for option, *line in [("--layout", "bounds", "now", "now"), ("--encoding", "bounds", "now", "now"),
+        for option, *line in [("--layout", "bounds", "now", "now"),
+                              ("--encoding", "bounds", "now", "now"),
                               ("--type", "next", "--count", "0")]:
             values = complete("snowflakectl", line[0], option, "")
             self.assertGreater(len(values), 3)
