@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The keys of snowflaked.conf and their values. */
 #include <ctype.h>
-#include <ini.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +12,7 @@
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"
+#define SPACES BLANKS "\v\f"
 #define BOM    "\xef\xbb\xbf"
 #define NBSP   "\xc2\xa0"
 #define DAY_MS 86400000LL
@@ -180,49 +181,10 @@ static bool locate_error(struct config *config, const char *place)
 
 struct parser {
 	struct config *config;
-	char *rest, *end;
-	char *line;
-	int number;
-	int failed_at;
+	const char *section;
+	int number; /* of the line */
 	int set_at[ARRAY_SIZE(keys)];
 };
-
-/*
- * Gives inih the head of each line, which is enough for it to find sections,
- * comments and keys. Values come from the whole line: inih's limit on length is
- * fixed when it is built, and it would cut a quoted password at a semicolon.
- */
-static char *next_line(char *head, int size, void *context)
-{
-	struct parser *parser = context;
-	char *line = parser->rest, *stop;
-
-	if (line >= parser->end || parser->failed_at)
-		return NULL;
-	parser->number++;
-	stop = line + strcspn(line, "\r\n");
-	if (!*stop && stop < parser->end) {
-		refuse(parser->config, "there is a NUL byte; save the file as UTF-8, not UTF-16");
-		parser->failed_at = parser->number;
-		return NULL;
-	}
-	parser->rest = stop + (strncmp(stop, "\r\n", 2) ? 1 : 2);
-	*stop = '\0';
-
-	while (!strncmp(line, BOM, strlen(BOM)))
-		line += strlen(BOM);
-	/* Text pasted from a web page has them for spaces. */
-	for (char *c = line; *c && *c != '"' && *c != '\''; c++) {
-		if (!strncmp(c, NBSP, strlen(NBSP)))
-			memset(c, ' ', strlen(NBSP));
-	}
-	/* inih would join an indented line to the one before. */
-	while (isspace((unsigned char)*line))
-		line++;
-	parser->line = line;
-	snprintf(head, size, "%.*s\n", size - 3, line);
-	return head;
-}
 
 static bool starts_comment(char c)
 {
@@ -252,18 +214,17 @@ static char *cut_value(char *text)
 	return value;
 }
 
-static bool parse_line(struct parser *parser, const char *section, const char *name)
+static bool parse_pair(struct parser *parser, const char *name, const char *value)
 {
 	struct config *config = parser->config;
-	char *separator = strpbrk(parser->line, "=:");
-	const char *value;
 	size_t i = 0;
 
-	if (*section && strcasecmp(section, "snowflaked") != 0)
-		return refuse(config, "unknown section [%s]; keys need none", section);
+	if (*parser->section && strcasecmp(parser->section, "snowflaked") != 0)
+		return refuse(config, "unknown section [%.80s]; keys need none", parser->section);
 	while (i < ARRAY_SIZE(keys) && strcasecmp(name, keys[i].name) != 0)
 		i++;
-	if (i == ARRAY_SIZE(keys) || !separator)
+	/* Only the first word is shown: in a line that lacks its '=', a password may follow. */
+	if (i == ARRAY_SIZE(keys))
 		return refuse(config, "unknown key '%.*s'", (int)strcspn(name, BLANKS), name);
 	if (parser->set_at[i])
 		return refuse(config, "%s was already set on line %d", name, parser->set_at[i]);
@@ -271,7 +232,6 @@ static bool parse_line(struct parser *parser, const char *section, const char *n
 	if (!strcmp(keys[i].name, "store"))
 		config->store_line = parser->number;
 
-	value = cut_value(separator + 1);
 	if (!value)
 		return refuse(config, "the quotes must enclose the whole value of %s", name);
 	if (!*value)
@@ -279,36 +239,59 @@ static bool parse_line(struct parser *parser, const char *section, const char *n
 	return keys[i].parse(config, &keys[i], value);
 }
 
-static int on_pair(void *context, const char *section, const char *name, const char *head)
+static bool parse_line(struct parser *parser, char *line)
 {
-	struct parser *parser = context;
+	const char *value;
+	char *end;
 
-	(void)head;
-	if (!parse_line(parser, section, name))
-		parser->failed_at = parser->number;
-	return !parser->failed_at;
+	/* Text pasted from a web page has no-break spaces. Those in quotes are kept. */
+	for (char *c = line; *c && *c != '"' && *c != '\''; c++) {
+		if (!strncmp(c, NBSP, strlen(NBSP)))
+			memset(c, ' ', strlen(NBSP));
+	}
+	line += strspn(line, SPACES);
+	while (!strncmp(line, BOM, strlen(BOM)))
+		line += strlen(BOM) + strspn(line + strlen(BOM), SPACES);
+	if (!*line || starts_comment(*line))
+		return true;
+
+	end = strpbrk(line, *line == '[' ? "]" : "=:");
+	if (!end)
+		return refuse(parser->config, "expected 'key = value'");
+	if (*line == '[') {
+		*end = '\0';
+		parser->section = line + 1;
+		return true;
+	}
+	value = cut_value(end + 1);
+	while (end > line && strchr(SPACES, end[-1]))
+		end--;
+	*end = '\0';
+	return parse_pair(parser, line, value);
 }
 
 bool config_parse(struct config *config, const char *text, size_t length)
 {
-	struct parser parser = { .config = config };
-	char *copy = calloc(1, length + 1);
+	struct parser parser = { .config = config, .section = "" };
+	char *copy = calloc(1, length + 1), *next;
+	bool valid = true;
 	char place[32];
-	int line;
 
 	if (!copy)
 		return refuse(config, "out of memory");
-	parser.rest = memcpy(copy, text, length);
-	parser.end = copy + length;
-	line = ini_parse_stream(next_line, &parser, on_pair, &parser);
-	free(copy);
+	for (char *line = memcpy(copy, text, length); valid && line < copy + length; line = next) {
+		char *stop = line + strcspn(line, "\r\n");
+		bool nul = !*stop && stop < copy + length;
 
-	if (!line && !parser.failed_at)
-		return true;
-	if (line && line != parser.failed_at)
-		refuse(config, "expected 'key = value'");
-	snprintf(place, sizeof(place), "line %d", line ? line : parser.failed_at);
-	return locate_error(config, place);
+		next = stop + (strncmp(stop, "\r\n", 2) ? 1 : 2);
+		*stop = '\0';
+		parser.number++;
+		valid = nul ? refuse(config, "there is a NUL byte; save it as UTF-8, not UTF-16") :
+			      parse_line(&parser, line);
+	}
+	free(copy);
+	snprintf(place, sizeof(place), "line %d", parser.number);
+	return valid || locate_error(config, place);
 }
 
 bool config_read_environment(struct config *config)
