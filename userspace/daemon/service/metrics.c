@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon.h"
+#include "daemon/daemon.h"
 
 static void begin_metric(FILE *file, const struct slot *slot, const char *name, const char *type,
 			 const char *help)
