@@ -14,10 +14,9 @@ $(SIM_PROGRAMS): $(B)/%: $(B)/obj/%.o $(SIM_OBJS) $(COMMON_A) $(LIB_A)
 	$(LINK)
 
 $(B)/selftests/daemon/snowflaked-file-only: $(DAEMON_OBJS) $(STORE_CORE_OBJS) $(COMMON_A) $(LIB_A)
-	$(LINK) -linih
+	$(LINK)
 
 $(B)/selftests/fuzz/config: $(call objects,userspace/daemon/config.c)
-FUZZ_LIBS_config = -linih
 
 TEST_BUILD += $(SIM_PROGRAMS) $(B)/selftests/daemon/snowflaked-file-only
 TESTS += $(SIM_PROGRAMS)

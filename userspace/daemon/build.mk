@@ -7,6 +7,6 @@ LEASE_OBJS := $(call daemon_objects,record/record.c lease/*.c)
 DAEMON_OBJS := $(LEASE_OBJS) $(call daemon_objects,*.c commands/*.c config/*.c service/*.c)
 
 $(B)/bin/snowflaked: $(DAEMON_OBJS) $(STORE_OBJS) $(COMMON_A) $(LIB_A)
-	$(LINK) $(STORE_LIBS) -linih
+	$(LINK) $(STORE_LIBS)
 
 USERSPACE += $(B)/bin/snowflaked
