@@ -5,13 +5,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct order_error error = { 0 };
-	struct order order;
+	struct params_error error = { 0 };
+	struct params params;
 
-	if (order_parse(&order, (const char *)data, size, &error)) {
-		assert(order.count >= 1 && order.count <= ORDER_COUNT_MAX);
-		assert(order.type <= ORDER_UUID4);
-		assert(order.type == ORDER_SNOWFLAKE || order.strings);
+	if (params_parse(&params, (const char *)data, size, &error)) {
+		assert(params.count >= 1 && params.count <= COUNT_MAX);
+		assert(params.type <= ID_UUID4);
+		assert(params.type == ID_SNOWFLAKE || params.strings);
 	} else {
 		assert(error.code && *error.message);
 	}

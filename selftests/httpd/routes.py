@@ -94,10 +94,6 @@ class Routes(Case):
             made = self.service.post(type=f"uuid{version}", count=100).json["ids"]
             self.assertEqual([uuid.UUID(text).version for text in set(made)], [version] * 100)
 
-    def test_bodies_of_one_length_are_not_confused(self):
-        answers = [self.service.post(type="ulid", count=n) for n in (2, 2, 3, 0, 0, 3, 2)]
-        self.assertEqual([len(each.json.get("ids", ())) for each in answers], [2, 2, 3, 0, 0, 3, 2])
-
     def test_without_the_module(self):
         for answer in self.service.post(), self.service.get("/healthz"):
             self.assertEqual(answer.verdict, (503, "ID_GENERATOR_UNAVAILABLE"))

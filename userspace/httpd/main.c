@@ -8,8 +8,9 @@
 #include "httpd/server/log.h"
 #include "httpd/routes/refusal.h"
 #include "httpd/server/server.h"
+#include "httpd/routes/routes.h"
 
-/* Descriptors that are not connections, so that a full house cannot keep the device shut. */
+/* Descriptors kept free, so that the device can be opened with every connection in use. */
 #define SPARE_FDS 32
 
 static void fit_descriptor_limit(struct options *options)
@@ -51,7 +52,7 @@ int main(int argc, char **argv)
 	if (access_init(&options) && listener_open(&listener, &options)) {
 		fit_descriptor_limit(&options);
 		warn(&options, &listener);
-		served = server_run(&options, &listener);
+		served = server_run(&options, &listener, route);
 	}
 	device_exit();
 	access_exit();

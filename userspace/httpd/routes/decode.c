@@ -4,7 +4,7 @@
 
 #include <libsnowflake.h>
 
-#include "routes.h"
+#include "handlers.h"
 
 static const char *const roles[] = {
 	[SNOWFLAKE_ROLE_UNUSED] = "unused", [SNOWFLAKE_ROLE_TIME] = "time",

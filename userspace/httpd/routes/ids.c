@@ -9,8 +9,9 @@
 #include "httpd/server/device.h"
 #include "httpd/server/log.h"
 #include "metrics.h"
+#include "params.h"
 #include "refusal.h"
-#include "routes.h"
+#include "handlers.h"
 
 #define HEAD "{\"ids\": ["
 #define TAIL "]}\n"
@@ -45,50 +46,49 @@ static char *put_decimal(char *out, struct decimal *last, uint64_t value)
 	return mempcpy(out, last->first, end - last->first);
 }
 
-static int put_uid(char **out, enum order_type type)
+static int put_uid(char **out, enum id_type type)
 {
 	uint8_t id[SNOWFLAKE_UID_SIZE];
 	int err;
 
-	if (type == ORDER_ULID)
+	if (type == ID_ULID)
 		err = snowflake_ulid(id);
 	else
-		err = type == ORDER_UUID7 ? snowflake_uuid7(id) : snowflake_uuid4(id);
+		err = type == ID_UUID7 ? snowflake_uuid7(id) : snowflake_uuid4(id);
 	if (err)
 		return err;
-	*out += type == ORDER_ULID ? snowflake_format_ulid(id, *out) :
-				     snowflake_format_uuid(id, *out);
+	*out += type == ID_ULID ? snowflake_format_ulid(id, *out) : snowflake_format_uuid(id, *out);
 	return 0;
 }
 
 /* Jansson would allocate a value for each id, and digits need no escaping. */
-static int render(const struct request *request, struct MHD_Response **response)
+static int render(const struct request *request, const struct params *params,
+		  struct MHD_Response **response)
 {
-	const struct order *order = &request->order;
 	size_t each =
-		(order->type == ORDER_SNOWFLAKE ? DECIMAL_MAX : SNOWFLAKE_TEXT_SIZE) + PUNCTUATION;
-	char *body = malloc(sizeof(HEAD TAIL) + order->count * each), *out;
+		(params->type == ID_SNOWFLAKE ? DECIMAL_MAX : SNOWFLAKE_TEXT_SIZE) + PUNCTUATION;
+	char *body = malloc(sizeof(HEAD TAIL) + params->count * each), *out;
 	struct decimal last = {};
 
 	if (!body)
 		return -ENOMEM;
 	out = stpcpy(body, HEAD);
-	for (unsigned int i = 0; i < order->count; i++) {
+	for (unsigned int i = 0; i < params->count; i++) {
 		int err = 0;
 
 		if (i)
 			out = mempcpy(out, ", ", 2);
-		if (order->strings)
+		if (params->strings)
 			*out++ = '"';
-		if (order->type == ORDER_SNOWFLAKE)
+		if (params->type == ID_SNOWFLAKE)
 			out = put_decimal(out, &last, request->batch.ids[i]);
 		else
-			err = put_uid(&out, order->type);
+			err = put_uid(&out, params->type);
 		if (err) {
 			free(body);
 			return err;
 		}
-		if (order->strings)
+		if (params->strings)
 			*out++ = '"';
 	}
 	out = stpcpy(out, TAIL);
@@ -105,22 +105,22 @@ static enum MHD_Result refuse_uid(struct request *request, int err)
 				    strerror(-err)));
 }
 
-static enum MHD_Result answer(struct request *request)
+static enum MHD_Result answer(struct request *request, const struct params *params)
 {
 	struct snowflake_info info, *known;
 	struct MHD_Response *response;
-	int err = request->batch.err ? request->batch.err : render(request, &response);
+	int err = request->batch.err ? request->batch.err : render(request, params, &response);
 
 	free(request->batch.ids);
 	request->batch.ids = NULL;
 	if (!err) {
-		if (request->order.type == ORDER_SNOWFLAKE)
+		if (params->type == ID_SNOWFLAKE)
 			metrics_observe_mint(clock_ns() - request->received_ns);
 		return reply(request, MHD_HTTP_OK, response);
 	}
 
-	access_refund(request, request->order.count - request->batch.filled);
-	if (request->order.type != ORDER_SNOWFLAKE)
+	access_refund(request, params->count - request->batch.filled);
+	if (params->type != ID_SNOWFLAKE)
 		return refuse_uid(request, err);
 	known = device_info(&info) ? NULL : &info;
 	refusal_log(request, err, known);
@@ -136,49 +136,29 @@ static enum MHD_Result refuse_rate(struct request *request, int64_t wait_ns)
 		     response_retry_after(response, wait_ns / NS_PER_MS + 1));
 }
 
-/* Clients repeat their body, and parsing it is an eighth of the cost of one id. */
-static bool read_order(struct request *request, struct order_error *error)
-{
-	static char last_body[64];
-	static size_t last_size;
-	static struct order last_order;
-	size_t size = request->body_size;
-
-	if (size && size == last_size && !memcmp(request->body, last_body, size)) {
-		request->order = last_order;
-		return true;
-	}
-	if (!order_parse(&request->order, request->body, size, error))
-		return false;
-	if (size && size <= sizeof(last_body)) {
-		memcpy(last_body, request->body, size);
-		last_size = size;
-		last_order = request->order;
-	}
-	return true;
-}
-
 enum MHD_Result route_ids(struct request *request)
 {
-	struct order_error error;
+	struct params_error error;
+	struct params params;
 	int64_t wait_ns;
-
-	if (request->batch.settled)
-		return answer(request);
 
 	/* Otherwise ?count=100 would quietly give one id. */
 	if (MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL))
 		return reply(request, MHD_HTTP_BAD_REQUEST,
 			     response_error("INVALID_REQUEST",
 					    "parameters go in the JSON body, not in the query"));
-	if (!read_order(request, &error))
+	if (!params_parse(&params, request->body, request->body_size, &error))
 		return reply(request, MHD_HTTP_BAD_REQUEST,
 			     response_error(error.code, "%s", error.message));
-	wait_ns = access_charge(request, request->order.count);
+	/* The second call, for a request that had to wait for the device. */
+	if (request->batch.settled)
+		return answer(request, &params);
+
+	wait_ns = access_charge(request, params.count);
 	if (wait_ns)
 		return refuse_rate(request, wait_ns);
 
-	if (request->order.type == ORDER_SNOWFLAKE && !device_fill(request))
+	if (params.type == ID_SNOWFLAKE && !device_fill(request, params.count))
 		return MHD_YES;
-	return answer(request);
+	return answer(request, &params);
 }

@@ -4,31 +4,22 @@
 #include <stdlib.h>
 
 #include "common/exposition.h"
+#include "common/util.h"
 #include "httpd/server/clock.h"
 #include "metrics.h"
-#include "routes.h"
+#include "handlers.h"
 
 static const int64_t bounds_us[] = {
 	10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 25000, 50000, 100000, 250000, 1000000,
 };
 
-#define BOUNDS (sizeof(bounds_us) / sizeof(*bounds_us))
+#define BOUNDS ARRAY_SIZE(bounds_us)
 
 /* Every status that we send. All are shown from the start, so that rate() sees the first. */
 static const unsigned int statuses[] = { 200, 400, 401, 404, 405, 413, 429, 503 };
 
-#define STATUSES (sizeof(statuses) / sizeof(*statuses))
-
-static uint64_t replies[STATUSES];
 static uint64_t mints[BOUNDS + 1];
 static double mint_seconds;
-
-void metrics_count_reply(unsigned int status)
-{
-	for (size_t i = 0; i < STATUSES; i++)
-		if (statuses[i] == status)
-			replies[i]++;
-}
 
 void metrics_observe_mint(int64_t ns)
 {
@@ -60,9 +51,9 @@ static void print_latency(FILE *out)
 static void print_replies(FILE *out)
 {
 	exposition_family(out, "http_requests_total", "counter", "Requests answered, by status.");
-	for (size_t i = 0; i < STATUSES; i++)
+	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
 		fprintf(out, "snowflake_http_requests_total{status=\"%u\"} %" PRIu64 "\n",
-			statuses[i], replies[i]);
+			statuses[i], replies_sent(statuses[i]));
 }
 
 enum MHD_Result route_metrics(struct request *request)

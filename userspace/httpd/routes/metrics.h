@@ -5,7 +5,6 @@
 
 #include <stdint.h>
 
-void metrics_count_reply(unsigned int status);
 void metrics_observe_mint(int64_t ns);
 
 #endif

@@ -8,16 +8,16 @@
 #include "params.h"
 
 static const char *const types[] = {
-	[ORDER_SNOWFLAKE] = "snowflake",
-	[ORDER_ULID] = "ulid",
-	[ORDER_UUID7] = "uuid7",
-	[ORDER_UUID4] = "uuid4",
+	[ID_SNOWFLAKE] = "snowflake",
+	[ID_ULID] = "ulid",
+	[ID_UUID7] = "uuid7",
+	[ID_UUID4] = "uuid4",
 	NULL,
 };
 
 static const char *const formats[] = { "number", "string", NULL };
 
-__attribute__((format(printf, 3, 4))) static bool refuse(struct order_error *error,
+__attribute__((format(printf, 3, 4))) static bool refuse(struct params_error *error,
 							 const char *code, const char *format, ...)
 {
 	va_list args;
@@ -39,30 +39,30 @@ static int choice(const json_t *value, const char *const *words)
 	return -1;
 }
 
-static bool parse_field(struct order *order, const char *key, const json_t *value,
-			struct order_error *error)
+static bool parse_field(struct params *params, const char *key, const json_t *value,
+			struct params_error *error)
 {
 	if (!strcmp(key, "count")) {
 		/* Zero for anything but an integer. */
 		json_int_t count = json_integer_value(value);
 
-		if (count < 1 || count > ORDER_COUNT_MAX)
+		if (count < 1 || count > COUNT_MAX)
 			return refuse(error, "INVALID_COUNT",
-				      "count must be an integer from 1 to %d", ORDER_COUNT_MAX);
-		order->count = count;
+				      "count must be an integer from 1 to %d", COUNT_MAX);
+		params->count = count;
 	} else if (!strcmp(key, "format")) {
 		int format = choice(value, formats);
 
 		if (format < 0)
 			return refuse(error, "INVALID_REQUEST", "format must be number or string");
-		order->strings = format;
+		params->strings = format;
 	} else if (!strcmp(key, "type")) {
 		int type = choice(value, types);
 
 		if (type < 0)
 			return refuse(error, "INVALID_REQUEST",
 				      "type must be snowflake, ulid, uuid7 or uuid4");
-		order->type = type;
+		params->type = type;
 	} else {
 		return refuse(error, "INVALID_REQUEST",
 			      "unknown field '%.40s'; the fields are count, format and type", key);
@@ -70,7 +70,7 @@ static bool parse_field(struct order *order, const char *key, const json_t *valu
 	return true;
 }
 
-static bool parse_object(struct order *order, json_t *root, struct order_error *error)
+static bool parse_object(struct params *params, json_t *root, struct params_error *error)
 {
 	const char *key;
 	json_t *value;
@@ -79,25 +79,25 @@ static bool parse_object(struct order *order, json_t *root, struct order_error *
 		return refuse(error, "INVALID_REQUEST",
 			      "the body must be a JSON object, like {\"count\": 10}");
 	json_object_foreach(root, key, value)
-		if (!parse_field(order, key, value, error))
+		if (!parse_field(params, key, value, error))
 			return false;
 
-	if (order->type != ORDER_SNOWFLAKE) {
-		if (!order->strings && json_object_get(root, "format"))
+	if (params->type != ID_SNOWFLAKE) {
+		if (!params->strings && json_object_get(root, "format"))
 			return refuse(error, "INVALID_REQUEST", "a %s is a string, never a number",
-				      types[order->type]);
-		order->strings = true;
+				      types[params->type]);
+		params->strings = true;
 	}
 	return true;
 }
 
-bool order_parse(struct order *order, const char *body, size_t size, struct order_error *error)
+bool params_parse(struct params *params, const char *body, size_t size, struct params_error *error)
 {
 	json_error_t syntax;
 	json_t *root;
 	bool valid;
 
-	*order = (struct order){ .count = 1, .type = ORDER_SNOWFLAKE };
+	*params = (struct params){ .count = 1, .type = ID_SNOWFLAKE };
 	if (size >= 3 && !memcmp(body, "\xef\xbb\xbf", 3)) {
 		body += 3;
 		size -= 3;
@@ -112,7 +112,7 @@ bool order_parse(struct order *order, const char *body, size_t size, struct orde
 	if (!root)
 		return refuse(error, "INVALID_REQUEST", "the body is not valid JSON: %s",
 			      syntax.text);
-	valid = parse_object(order, root, error);
+	valid = parse_object(params, root, error);
 	json_decref(root);
 	return valid;
 }

@@ -1,32 +1,32 @@
 /* SPDX-License-Identifier: MIT */
 /* The body of POST /internal/ids. */
-#ifndef HTTPD_ORDER_H
-#define HTTPD_ORDER_H
+#ifndef HTTPD_PARAMS_H
+#define HTTPD_PARAMS_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#define ORDER_COUNT_MAX 10000
+#define COUNT_MAX 10000
 
-enum order_type {
-	ORDER_SNOWFLAKE,
-	ORDER_ULID,
-	ORDER_UUID7,
-	ORDER_UUID4
+enum id_type {
+	ID_SNOWFLAKE,
+	ID_ULID,
+	ID_UUID7,
+	ID_UUID4
 };
 
-struct order {
+struct params {
 	unsigned int count;
-	enum order_type type;
+	enum id_type type;
 	bool strings;
 };
 
-struct order_error {
+struct params_error {
 	const char *code;
 	/* May hold any bytes of the body. */
 	char message[256];
 };
 
-bool order_parse(struct order *order, const char *body, size_t size, struct order_error *error);
+bool params_parse(struct params *params, const char *body, size_t size, struct params_error *error);
 
 #endif

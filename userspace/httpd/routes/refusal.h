@@ -5,7 +5,7 @@
 
 #include <libsnowflake.h>
 
-#include "httpd/server/request.h"
+#include "httpd/server/reply.h"
 
 /* The negative errno that a read would get in @info's state, or 0. */
 int refusal_errno(const struct snowflake_info *info);

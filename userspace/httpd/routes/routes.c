@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "httpd/server/access.h"
+#include "handlers.h"
 #include "routes.h"
 
 static const struct route {

@@ -6,7 +6,7 @@
 #include "httpd/server/access.h"
 #include "httpd/server/device.h"
 #include "refusal.h"
-#include "routes.h"
+#include "handlers.h"
 
 enum MHD_Result route_healthz(struct request *request)
 {

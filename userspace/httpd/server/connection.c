@@ -4,7 +4,6 @@
 
 #include "clock.h"
 #include "connection.h"
-#include "httpd/routes/routes.h"
 
 /*
  * A body up to this size is read to its end before it is refused. Closing on unread bytes resets
@@ -96,7 +95,7 @@ static bool append_body(struct request *request, const char *data, size_t size)
 }
 
 /* Called once for the headers, once for each piece of the body, and then until it replies. */
-enum MHD_Result connection_handle(UNUSED void *user, UNUSED struct MHD_Connection *mhd,
+enum MHD_Result connection_handle(void *handler, UNUSED struct MHD_Connection *mhd,
 				  const char *path, const char *method, UNUSED const char *version,
 				  const char *data, size_t *size, void **context)
 {
@@ -119,7 +118,7 @@ enum MHD_Result connection_handle(UNUSED void *user, UNUSED struct MHD_Connectio
 	}
 	if (!request->received_ns)
 		request->received_ns = clock_ns();
-	return route(request, method, path);
+	return ((request_handler *)handler)(request, method, path);
 }
 
 void connection_end_request(UNUSED void *user, UNUSED struct MHD_Connection *mhd, void **context,

@@ -8,7 +8,7 @@
 void connection_notify(void *user, struct MHD_Connection *mhd, void **context,
 		       enum MHD_ConnectionNotificationCode event);
 void *connection_begin_request(void *user, const char *uri, struct MHD_Connection *mhd);
-enum MHD_Result connection_handle(void *user, struct MHD_Connection *mhd, const char *path,
+enum MHD_Result connection_handle(void *handler, struct MHD_Connection *mhd, const char *path,
 				  const char *method, const char *version, const char *data,
 				  size_t *size, void **context);
 void connection_end_request(void *user, struct MHD_Connection *mhd, void **context,

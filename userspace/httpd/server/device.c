@@ -28,33 +28,34 @@ int device_stats(struct snowflake_stats *stats)
 	return err ? err : snowflake_get_stats(device, stats, sizeof(*stats));
 }
 
-static int read_batch(struct batch *batch, size_t count)
+static int read_batch(struct batch *batch)
 {
 	int err = device_open();
 
 	if (err)
 		return err;
-	/* Not before its turn, so that a long queue holds no buffers. */
+	/* Allocated only now, so that the requests in a long queue hold no memory. */
 	if (!batch->ids)
-		batch->ids = malloc(count * sizeof(*batch->ids));
+		batch->ids = malloc(batch->count * sizeof(*batch->ids));
 	if (!batch->ids)
 		return -ENOMEM;
 
-	while (!err && batch->filled < count) {
+	while (!err && batch->filled < batch->count) {
 		size_t got;
 
-		err = snowflake_fill_some(device, batch->ids + batch->filled, count - batch->filled,
-					  &got);
+		err = snowflake_fill_some(device, batch->ids + batch->filled,
+					  batch->count - batch->filled, &got);
 		batch->filled += got;
 	}
 	return err;
 }
 
-bool device_fill(struct request *request)
+bool device_fill(struct request *request, size_t count)
 {
 	struct batch *batch = &request->batch;
 
-	batch->err = TAILQ_EMPTY(&waiting) ? read_batch(batch, request->order.count) : -EAGAIN;
+	batch->count = count;
+	batch->err = TAILQ_EMPTY(&waiting) ? read_batch(batch) : -EAGAIN;
 	batch->settled = batch->err != -EAGAIN;
 	if (!batch->settled) {
 		TAILQ_INSERT_TAIL(&waiting, request, batch.queue);
@@ -74,7 +75,7 @@ void device_serve(int64_t stale_ns)
 		struct request *request = TAILQ_FIRST(&waiting);
 		struct batch *batch = &request->batch;
 
-		batch->err = read_batch(batch, request->order.count);
+		batch->err = read_batch(batch);
 		if (batch->err == -EAGAIN && request->received_ns >= stale_ns)
 			return;
 		batch->settled = true;

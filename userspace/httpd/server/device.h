@@ -14,10 +14,10 @@ int device_info(struct snowflake_info *info);
 int device_stats(struct snowflake_stats *stats);
 
 /*
- * Fills request->batch for request->order, and returns true once it is settled. False means that
+ * Fills request->batch with @count ids, and returns true once it is settled. False means that
  * the connection is suspended until then, so that no wait for the clock stalls other routes.
  */
-bool device_fill(struct request *request);
+bool device_fill(struct request *request, size_t count);
 
 /* The descriptor to poll while requests wait, else -1. */
 int device_wait_fd(void);

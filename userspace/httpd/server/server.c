@@ -14,6 +14,7 @@
 #include "device.h"
 #include "file.h"
 #include "log.h"
+#include "reply.h"
 #include "server.h"
 
 #define TICK_NS (500 * NS_PER_MS)
@@ -29,6 +30,7 @@
 struct server {
 	const struct options *options;
 	const struct listener *listener;
+	request_handler *handler;
 	struct MHD_Daemon *daemon;
 	char *tls_cert, *tls_key;
 	int signal_fd;
@@ -39,7 +41,7 @@ struct server {
 	char complaint[256];
 };
 
-/* Once it runs, its complaints are about clients that hang up or are not speaking HTTP. */
+/* Only start-up errors are kept. Later ones are about clients that hang up or send no HTTP. */
 __attribute__((format(printf, 2, 0))) static void note_complaint(void *data, const char *format,
 								 va_list args)
 {
@@ -88,7 +90,7 @@ static bool start_daemon(struct server *server)
 	else
 		tls[0].option = MHD_OPTION_END;
 	server->daemon =
-		MHD_start_daemon(flags, 0, NULL, NULL, connection_handle, NULL,
+		MHD_start_daemon(flags, 0, NULL, NULL, connection_handle, server->handler,
 				 MHD_OPTION_EXTERNAL_LOGGER, note_complaint, server,
 				 MHD_OPTION_ARRAY, settings, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
 	if (server->daemon)
@@ -117,7 +119,7 @@ static bool catch_signals(struct server *server)
 	return server->signal_fd >= 0;
 }
 
-/* To their clients, connections that the kernel has queued for us are in flight too. */
+/* Accepts the connections in the kernel's queue: their clients may have sent a request already. */
 static void accept_backlog(struct server *server)
 {
 	for (unsigned int i = 0; i < server->options->max_connections; i++) {
@@ -135,7 +137,7 @@ static void accept_backlog(struct server *server)
 static void begin_stop(struct server *server)
 {
 	server->stop_ns = clock_ns();
-	reply_and_close();
+	replies_end_keep_alive();
 	MHD_quiesce_daemon(server->daemon);
 	if (!server->listener->inherited)
 		accept_backlog(server);
@@ -200,9 +202,10 @@ static void serve(struct server *server)
 	}
 }
 
-bool server_run(const struct options *options, const struct listener *listener)
+bool server_run(const struct options *options, const struct listener *listener,
+		request_handler *handler)
 {
-	struct server server = { .options = options, .listener = listener };
+	struct server server = { .options = options, .listener = listener, .handler = handler };
 	bool started;
 
 	if (!catch_signals(&server))

@@ -5,8 +5,10 @@
 
 #include "listener.h"
 #include "options.h"
+#include "request.h"
 
 /* Serves until SIGTERM or SIGINT. Logs the cause of a failure. */
-bool server_run(const struct options *options, const struct listener *listener);
+bool server_run(const struct options *options, const struct listener *listener,
+		request_handler *handler);
 
 #endif

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* Building a response, and sending it. */
+#ifndef HTTPD_REPLY_H
+#define HTTPD_REPLY_H
+
+#include <jansson.h>
+
+#include "request.h"
+
+/*
+ * Each response_*() takes over its body, and returns NULL if that is NULL or memory is short.
+ * response_header() and reply() accept NULL, so callers need no checks.
+ */
+struct MHD_Response *response_text(const char *type, char *body, size_t size);
+struct MHD_Response *response_json(json_t *body);
+__attribute__((format(printf, 2, 3))) struct MHD_Response *response_error(const char *code,
+									  const char *format, ...);
+struct MHD_Response *response_header(struct MHD_Response *response, const char *name,
+				     const char *value);
+struct MHD_Response *response_retry_after(struct MHD_Response *response, int64_t ms);
+
+/* Takes over @response. Handlers return its result. */
+enum MHD_Result reply(struct request *request, unsigned int status, struct MHD_Response *response);
+
+uint64_t replies_sent(unsigned int status);
+
+/* From now on, each reply closes its connection. */
+void replies_end_keep_alive(void);
+
+#endif
