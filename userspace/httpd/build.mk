@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-HTTPD_PACKAGES := libmicrohttpd jansson
+HTTPD_PACKAGES := 'libmicrohttpd >= 0.9.72' 'jansson >= 2.8'
 HTTPD_OBJS := $(call objects,$(wildcard userspace/httpd/*.c userspace/httpd/*/*.c))
 
 ifeq ($(shell pkg-config --exists $(HTTPD_PACKAGES) 2>/dev/null && echo found),found)

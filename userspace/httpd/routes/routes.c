@@ -5,6 +5,9 @@
 #include "handlers.h"
 #include "routes.h"
 
+/* libmicrohttpd has renamed its constant for this status twice. */
+#define HTTP_TOO_LARGE 413
+
 static const struct route {
 	const char *path;
 	enum MHD_Result (*handle)(struct request *request);
@@ -70,7 +73,7 @@ enum MHD_Result route(struct request *request, const char *method, const char *p
 	if (found->needs_token && !access_allowed(request))
 		return refuse_token(request);
 	if (request->body_size > BODY_MAX)
-		return reply(request, MHD_HTTP_CONTENT_TOO_LARGE,
+		return reply(request, HTTP_TOO_LARGE,
 			     response_error("BODY_TOO_LARGE", "the body is larger than %d bytes",
 					    BODY_MAX));
 	return found->handle(request);

@@ -72,7 +72,6 @@ static bool start_daemon(struct server *server)
 		{ MHD_OPTION_CONNECTION_LIMIT, options->max_connections, NULL },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, options->timeout, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL },
-		{ MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)connection_notify, NULL },
 		{ MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)connection_begin_request, NULL },
 		{ MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)connection_end_request, NULL },
