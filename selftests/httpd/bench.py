@@ -39,10 +39,9 @@ def start_server():
     return server
 
 
-def start_wrk(connections, seconds, *order):
-    target = ["-s", SCRIPT, f"{URL}/internal/ids", TOKEN, *order] if order else [f"{URL}/healthz"]
+def start_wrk(connections, seconds, *load):
     return subprocess.Popen(["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "120s",
-                             *target], stdout=subprocess.PIPE, text=True)
+                             "-s", SCRIPT, URL, TOKEN, *load], stdout=subprocess.PIPE, text=True)
 
 
 def finish(wrk):
@@ -61,9 +60,9 @@ def rates(server):
 
     print("\nsnowflake-httpd, sharing one CPU with wrk (16 connections, with a token)")
     rate, errors = {}, 0
-    for what, order in ("/healthz", []), ("one id", ["1"]), ("1,000 ids", ["1000"]):
+    for what, load in ("/healthz", "healthz"), ("one id", "1"), ("1,000 ids", "1000"):
         before = cpu_ns()
-        requests, rate[what], failed = finish(start_wrk(16, 1, *order))
+        requests, rate[what], failed = finish(start_wrk(16, 1, load))
         errors += failed
         row(what, rate[what], "requests/s")
         row("  the server's share of a request", (cpu_ns() - before) / requests, "instructions")
