@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Starts snowflake-httpd for a test, and holds each answer to the OpenAPI file."""
+import contextlib
 import http.client
 import json
 import os
@@ -96,6 +97,14 @@ class Service:
         before = self.log().count("reload")
         self.process.send_signal(signal.SIGHUP)
         wait_for("the reload", lambda: self.log().count("reload") > before)
+
+    @contextlib.contextmanager
+    def paused(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
     def stop(self):
         self.process.terminate()

@@ -2,14 +2,15 @@
 # SPDX-License-Identifier: MIT
 """Options, TLS, socket activation, time-outs and stopping."""
 import contextlib
+import os
 import select
-import signal
 import socket
 import ssl
 import subprocess
 
 import tap
 from service import HTTPD, Case, raw_post, read_answer
+from waiting import wait_for
 
 REQUEST = raw_post(type="ulid")
 
@@ -108,6 +109,27 @@ class Connections(Case):
                 connection.sendall(data)
         self.assertEqual(service.post(type="ulid").status, 200)
 
+    def test_dead_sockets_are_freed_with_no_time_out(self):
+        service = self.serve("--timeout", "86400")
+        descriptors = f"/proc/{service.process.pid}/fd"
+        idle = len(os.listdir(descriptors))
+        for part in REQUEST[:10], REQUEST[:40], REQUEST[:-3], REQUEST + REQUEST[:10]:
+            with service.paused():
+                for _ in range(1500):
+                    with service.connect() as connection:
+                        connection.sendall(part)
+            self.assertEqual(service.post(type="ulid").status, 200)
+            wait_for("the last close", lambda: len(os.listdir(descriptors)) == idle)
+
+    def test_client_that_closes_only_its_side_gets_the_answer(self):
+        service = self.serve("--timeout", "86400")
+        with service.connect() as connection:
+            with service.paused():
+                connection.sendall(raw_post(type="ulid", count=10000))
+                connection.shutdown(socket.SHUT_WR)
+            self.assertEqual(len(read_answer(connection).json["ids"]), 10000)
+            self.assertEqual(connection.recv(1), b"")
+
     def test_sigterm_finishes_requests_in_flight_and_drops_idle_connections(self):
         service = self.serve("--timeout", "600")
         with service.connect() as busy, service.connect() as idle:
@@ -125,12 +147,11 @@ class Connections(Case):
 
     def test_sigterm_answers_connections_not_yet_accepted(self):
         service = self.serve()
-        service.process.send_signal(signal.SIGSTOP)
-        connections = [self.enterContext(service.connect()) for _ in range(50)]
-        for connection in connections:
-            connection.sendall(REQUEST)
-        service.process.terminate()
-        service.process.send_signal(signal.SIGCONT)
+        with service.paused():
+            connections = [self.enterContext(service.connect()) for _ in range(50)]
+            for connection in connections:
+                connection.sendall(REQUEST)
+            service.process.terminate()
         self.assertEqual([read_answer(each).status for each in connections], [200] * 50)
 
 

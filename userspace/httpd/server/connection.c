@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
+#include "common/util.h"
 #include "clock.h"
 #include "connection.h"
 
@@ -21,6 +25,20 @@ struct connection {
 };
 
 static LIST_HEAD(, connection) connections = LIST_HEAD_INITIALIZER(connections);
+/* An epoll set that reports the connections whose client has stopped sending. */
+static int hangups = -1;
+static bool any_closed;
+
+bool connections_init(void)
+{
+	hangups = epoll_create1(EPOLL_CLOEXEC);
+	return hangups >= 0;
+}
+
+void connections_exit(void)
+{
+	close(hangups);
+}
 
 static void clear_request(struct connection *connection)
 {
@@ -48,10 +66,13 @@ void connection_notify(UNUSED void *user, struct MHD_Connection *mhd, void **con
 		}
 		*connection = (struct connection){ .fd = fd, .progress_ns = clock_ns() };
 		LIST_INSERT_HEAD(&connections, connection, list);
+		epoll_ctl(hangups, EPOLL_CTL_ADD, fd,
+			  &(struct epoll_event){ EPOLLRDHUP, { .fd = fd } });
 	} else if (connection) {
 		LIST_REMOVE(connection, list);
 		clear_request(connection);
 		free(connection);
+		any_closed = true;
 	}
 }
 
@@ -126,6 +147,30 @@ void connection_end_request(UNUSED void *user, UNUSED struct MHD_Connection *mhd
 {
 	if (*context)
 		clear_request(*context);
+}
+
+/*
+ * libmicrohttpd's epoll is edge-triggered, and after a short read it waits for the next edge. If
+ * the client's last bytes and its close arrived together there is none, and the dead socket would
+ * stay until the time-out. Shutting down the read side makes an edge, and still lets a client that
+ * has only closed its own side get its answer.
+ */
+bool connections_reap(void)
+{
+	struct epoll_event events[256];
+	int count = epoll_wait(hangups, events, ARRAY_SIZE(events), 0);
+	bool closed = any_closed;
+
+	for (int i = 0; i < count; i++) {
+		int fd = events[i].data.fd, unread;
+
+		if (!ioctl(fd, FIONREAD, &unread) && unread)
+			continue;
+		shutdown(fd, SHUT_RD);
+		epoll_ctl(hangups, EPOLL_CTL_DEL, fd, NULL);
+	}
+	any_closed = false;
+	return closed;
 }
 
 void connections_cut_slow(int64_t stale_ns)

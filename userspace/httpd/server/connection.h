@@ -5,6 +5,10 @@
 
 #include "request.h"
 
+/* Leaves the cause of a failure in errno. */
+bool connections_init(void);
+void connections_exit(void);
+
 void connection_notify(void *user, struct MHD_Connection *mhd, void **context,
 		       enum MHD_ConnectionNotificationCode event);
 void *connection_begin_request(void *user, const char *uri, struct MHD_Connection *mhd);
@@ -13,6 +17,12 @@ enum MHD_Result connection_handle(void *handler, struct MHD_Connection *mhd, con
 				  size_t *size, void **context);
 void connection_end_request(void *user, struct MHD_Connection *mhd, void **context,
 			    enum MHD_RequestTerminationCode cause);
+
+/*
+ * Has the next MHD_run() close the connections whose client has gone. Returns whether any
+ * connection was closed since the last call.
+ */
+bool connections_reap(void);
 
 /*
  * Cuts each connection that has finished no request since @stale_ns. libmicrohttpd's own time-out

@@ -113,8 +113,6 @@ static bool catch_signals(struct server *server)
 	sigaddset(&set, SIGTERM);
 	sigprocmask(SIG_BLOCK, &set, NULL);
 	server->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (server->signal_fd < 0)
-		log_line("cannot catch signals: %s", strerror(errno));
 	return server->signal_fd >= 0;
 }
 
@@ -176,6 +174,7 @@ static void serve(struct server *server)
 {
 	int64_t timeout_ns = server->options->timeout * NS_PER_SEC;
 	int epoll_fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	bool freed = false;
 
 	while (!has_stopped(server)) {
 		struct pollfd fds[] = {
@@ -185,7 +184,8 @@ static void serve(struct server *server)
 		};
 		int64_t now;
 
-		poll(fds, sizeof(fds) / sizeof(*fds), poll_timeout_ms(server));
+		/* At its limit, libmicrohttpd accepts again only in the run after a close. */
+		poll(fds, sizeof(fds) / sizeof(*fds), freed ? 0 : poll_timeout_ms(server));
 		if (fds[0].revents)
 			take_signals(server);
 
@@ -198,6 +198,7 @@ static void serve(struct server *server)
 			log_flush();
 		}
 		MHD_run(server->daemon);
+		freed = connections_reap();
 	}
 }
 
@@ -207,8 +208,10 @@ bool server_run(const struct options *options, const struct listener *listener,
 	struct server server = { .options = options, .listener = listener, .handler = handler };
 	bool started;
 
-	if (!catch_signals(&server))
+	if (!catch_signals(&server) || !connections_init()) {
+		log_line("cannot start: %s", strerror(errno));
 		return false;
+	}
 	started = (!options->tls_cert || read_tls_files(&server)) && start_daemon(&server);
 	if (started) {
 		log_line("listening on %s", listener->url);
@@ -218,6 +221,7 @@ bool server_run(const struct options *options, const struct listener *listener,
 	}
 	free(server.tls_key);
 	free(server.tls_cert);
+	connections_exit();
 	close(server.signal_fd);
 	return started;
 }
