@@ -1,6 +1,10 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
 """Tokens and the rate limit."""
+import base64
+import random
+import re
+
 import tap
 from service import HTTPD, Case
 from waiting import wait_for
@@ -51,6 +55,42 @@ class Tokens(Case):
             self.assertNotIn("secret", self.assert_fails(command, 1, message))
         self.assert_fails([*command[:-1], self.folder / "absent"], 1, "No such file")
         self.assert_fails([*command[:-1], self.folder], 1, "Is a directory")
+
+    def test_line_that_is_no_token_is_refused(self):
+        secret = "Abc123def456Abc123def456"
+        for shape, lines in {
+            "heading": ["[billing]", "[[billing]]", "billing:", "<token>", "(old)", "**billing**",
+                        "==billing==", "---", "-" * 40, "{", "<!--billing-->"],
+            "comment": ["//billing", "--billing", "/*billing*/", f"//{secret}",
+                        "//the-tokens-of-the-billing-service-team"],
+            "name and a value": [f"TOKEN={secret}", f"api.token2={secret}==", f"token:{secret}",
+                                 f"$token={secret}", "TOKEN=", "api_key="],
+            "variable": ["$TOKEN", "${token}"],
+        }.items():
+            for line in lines:
+                file = self.token_file(f"{secret}\n\n {line} # note\n".encode())
+                said = self.assert_fails([HTTPD, "--listen", "127.0.0.1:0", "--token-file", file],
+                                         1, f"tokens:3: this looks like a {shape}")
+                self.assertNotIn(secret, said)
+
+    def test_generated_tokens_stay_valid(self):
+        rng = random.Random(1)
+        tokens = [encode(start + rng.randbytes(size)).decode()
+                  for encode in (base64.b64encode, base64.urlsafe_b64encode, base64.b32encode,
+                                 base64.b16encode)
+                  for size in range(22, 43) for start in (b"", b"\xff\xff", b"\xfb\xef")]
+        tokens += ["017f22e2-79b0-7cc3-98c4-dc0c0c07398f", "eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln"]
+        service = self.serve("--token-file", self.token_file("\n".join(tokens).encode()))
+        self.assertEqual(self.accepted(service, *tokens), tokens)
+        self.assertNotIn("warning", service.log())
+
+    def test_short_token_is_warned_of(self):
+        service = self.serve("--token-file", self.token_file(b"billing\n" + b"x" * 16))
+        self.token_file(b"x" * 16 + b"\n\nbilling\n" + b"y" * 15)
+        service.reload()
+        self.assertEqual(re.findall(r"tokens:(\d+): warning: .* short", service.log()),
+                         ["1", "3", "4"])
+        self.assertNotIn("billing", service.log())
 
     def test_sighup(self):
         service = self.serve("--token-file", self.token_file(b"old"))

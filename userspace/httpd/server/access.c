@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
+#include <string.h>
 
 #include "access.h"
 #include "clock.h"
 #include "file.h"
 #include "log.h"
 #include "tokens.h"
+
+/* A shorter token is warned of. */
+#define TOKEN_SAFE 16
 
 static const char *token_file;
 static unsigned int rate;
@@ -24,9 +28,16 @@ static bool load_tokens(void)
 		return false;
 	error = tokens_parse(&tokens, text, size, &line);
 	free(text);
-	if (error)
+	if (error) {
 		log_line("%s:%u: %s", token_file, line, error);
-	return !error;
+		return false;
+	}
+	for (size_t i = 0; i < tokens.count; i++)
+		if (strnlen((const char *)tokens.list[i].words, TOKEN_SAFE) < TOKEN_SAFE)
+			log_line(
+				"%s:%u: warning: this token is short enough to guess; use %d characters or more, or put '#' before a label",
+				token_file, tokens.list[i].line, TOKEN_SAFE);
+	return true;
 }
 
 bool access_init(const struct options *options)

@@ -1,12 +1,49 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
+#include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "common/util.h"
 #include "tokens.h"
 
-/* No branch and no address depends on what the tokens hold, until the result is known. */
+#define HEADING	   "this looks like a heading, not a token; put '#' before it"
+#define COMMENT	   "this looks like a comment, not a token; only '#' begins one"
+#define ASSIGNMENT "this looks like a name and a value; write the token alone"
+
+/* What people put in such a file besides tokens. Anybody could guess it, and get in with it. */
+static const struct shape {
+	const char *pattern, *error;
+} shapes[] = {
+	/* [billing]  <token>  **billing**  ==billing==  billing:  ---- */
+	{ "^[[<({*=].*[]>)}*=]$|:$|^[^[:alnum:]]{1,15}$|^[-=*_~+]+$", HEADING },
+	/* Base64 can begin with // or -- too, but is then long and has letters of both cases. */
+	{ "^/\\*|^(//|--)(.{0,29}|[^A-Z]*|[^a-z]*|.*[^[:alnum:]+/=_-].*)$", COMMENT },
+	/* TOKEN=abc  token:abc  TOKEN=  But base64 ends with = too. */
+	{ "^[[:alnum:]_.$-]+=+[^=]|^[[:alpha:]_-]+:|^([A-Z_]+|[a-z_]+)=$", ASSIGNMENT },
+	/* ${TOKEN}  $TOKEN */
+	{ "^\\$([{(].*[})]|[A-Z_]+)$", "this looks like a variable; write its value" },
+};
+
+static const char *check_shape(const char *text, int length)
+{
+	static regex_t compiled[ARRAY_SIZE(shapes)];
+	static size_t count;
+	char line[TOKEN_MAX + 1];
+
+	for (; count < ARRAY_SIZE(shapes); count++)
+		if (regcomp(&compiled[count], shapes[count].pattern, REG_EXTENDED | REG_NOSUB))
+			return "out of memory";
+	snprintf(line, sizeof(line), "%.*s", length, text);
+	for (size_t i = 0; i < count; i++)
+		if (!regexec(&compiled[i], line, 0, NULL, 0))
+			return shapes[i].error;
+	return NULL;
+}
+
+/* Takes the same time whatever the tokens hold, so that timing reveals nothing about them. */
 static struct token *find(const struct tokens *tokens, const struct token *wanted)
 {
 	size_t found = 0;
@@ -54,7 +91,7 @@ static const char *parse_line(struct token *token, const char *text, const char 
 	if (text - start > TOKEN_MAX)
 		return "a token has at most 256 characters";
 	memcpy(token->words, start, text - start);
-	return NULL;
+	return check_shape(start, text - start);
 }
 
 static const char *add(struct tokens *fresh, const struct tokens *old, const struct token *token)
@@ -69,7 +106,10 @@ static const char *add(struct tokens *fresh, const struct tokens *old, const str
 	list = reallocarray(fresh->list, fresh->count + 1, sizeof(*list));
 	if (!list)
 		return "out of memory";
-	list[fresh->count++] = known ? *known : *token;
+	list[fresh->count] = *token;
+	if (known)
+		list[fresh->count].limit = known->limit;
+	fresh->count++;
 	fresh->list = list;
 	return NULL;
 }
@@ -83,7 +123,7 @@ const char *tokens_parse(struct tokens *tokens, const char *text, size_t size, u
 		text += 3;
 	for (*line = 1; text < end; ++*line) {
 		const char *stop = text, *error;
-		struct token token = {};
+		struct token token = { .line = *line };
 
 		while (stop < end && *stop != '\n' && *stop != '\r')
 			stop++;

@@ -16,6 +16,7 @@ struct token {
 	/* Padded with zeros, so that comparing takes the same time at any length. */
 	uint64_t words[TOKEN_MAX / sizeof(uint64_t)];
 	struct limit limit;
+	unsigned int line;
 };
 
 struct tokens {
