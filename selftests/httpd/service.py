@@ -98,6 +98,13 @@ class Service:
         self.process.send_signal(signal.SIGHUP)
         wait_for("the reload", lambda: self.log().count("reload") > before)
 
+    def memory(self):
+        """Its peak in bytes; None under a sanitizer, which keeps much more."""
+        proc = Path(f"/proc/{self.process.pid}")
+        if re.search("lib[at]san", (proc / "maps").read_text()):
+            return None
+        return int(re.search(r"Vm(?:HWM|RSS):\s*(\d+)", (proc / "status").read_text())[1]) * 1024
+
     @contextlib.contextmanager
     def paused(self):
         self.process.send_signal(signal.SIGSTOP)

@@ -13,6 +13,8 @@ from service import HTTPD, Case, raw_post, read_answer
 from waiting import wait_for
 
 REQUEST = raw_post(type="ulid")
+# The memory for a connection that docs/http.md promises.
+BOUND = 150_000
 
 
 class Start(Case):
@@ -129,6 +131,19 @@ class Connections(Case):
                 connection.shutdown(socket.SHUT_WR)
             self.assertEqual(len(read_answer(connection).json["ids"]), 10000)
             self.assertEqual(connection.recv(1), b"")
+
+    def test_clients_that_do_not_read_hold_little_memory(self):
+        service = self.serve("--timeout", "86400", "--rate-limit", "0")
+        before = service.memory()
+        connections = [self.enterContext(service.connect()) for _ in range(200)]
+        for connection in connections:
+            connection.sendall(raw_post(type="uuid7", count=10000) * 20)
+        for connection in connections:
+            self.assertEqual(connection.recv(12, socket.MSG_PEEK), b"HTTP/1.1 200")
+        self.assertEqual(len(service.post(type="ulid", count=10000).json["ids"]), 10000)
+        if before:
+            self.assertLess(service.memory() - before, len(connections) * BOUND)
+        self.assertEqual(len(set(read_answer(connections[0]).json["ids"])), 10000)
 
     def test_sigterm_finishes_requests_in_flight_and_drops_idle_connections(self):
         service = self.serve("--timeout", "600")

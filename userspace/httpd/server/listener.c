@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,9 @@
 
 /* sd_listen_fds(3) */
 #define FIRST_PASSED_FD 3
+
+/* Without a limit, the kernel would hold megabytes for each client that does not read. */
+#define UNSENT_MAX (32 * 1024)
 
 union address {
 	struct sockaddr any;
@@ -154,5 +158,9 @@ bool listener_open(struct listener *listener, const struct options *options)
 	long passed = env_number("LISTEN_PID") == getpid() ? env_number("LISTEN_FDS") : 0;
 
 	*listener = (struct listener){ .fd = -1 };
-	return passed ? inherit(listener, options, passed) : create(listener, options);
+	if (!(passed ? inherit(listener, options, passed) : create(listener, options)))
+		return false;
+	/* Accepted sockets inherit it. A Unix socket refuses it, and has a small buffer anyway. */
+	setsockopt(listener->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ UNSENT_MAX }, sizeof(int));
+	return true;
 }

@@ -21,6 +21,13 @@ struct MHD_Response *response_header(struct MHD_Response *response, const char *
 	return response;
 }
 
+struct MHD_Response *response_type(struct MHD_Response *response, const char *type)
+{
+	response = response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	response = response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	return response_header(response, "X-Content-Type-Options", "nosniff");
+}
+
 struct MHD_Response *response_text(const char *type, char *body, size_t size)
 {
 	struct MHD_Response *response;
@@ -30,9 +37,7 @@ struct MHD_Response *response_text(const char *type, char *body, size_t size)
 	response = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
 	if (!response)
 		free(body);
-	response = response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-	response = response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-	return response_header(response, "X-Content-Type-Options", "nosniff");
+	return response_type(response, type);
 }
 
 struct MHD_Response *response_json(json_t *body)

@@ -17,6 +17,8 @@ __attribute__((format(printf, 2, 3))) struct MHD_Response *response_error(const 
 									  const char *format, ...);
 struct MHD_Response *response_header(struct MHD_Response *response, const char *name,
 				     const char *value);
+/* Adds the content type, and the headers that every response has. */
+struct MHD_Response *response_type(struct MHD_Response *response, const char *type);
 struct MHD_Response *response_retry_after(struct MHD_Response *response, int64_t ms);
 
 /* Takes over @response. Handlers return its result. */
