@@ -105,6 +105,7 @@ class Ids(Guest):
         answer = self.serve("--timeout", "3").post(count=10000)
         self.assertEqual(answer.error["message"],
                          "timed out waiting for the device; not issuing ids")
+        self.assertEqual(answer.error["state"], "busy")
 
     def test_module_is_loaded_late_and_reloaded_with_another_layout(self):
         service = self.serve()
@@ -123,7 +124,8 @@ class Refusals(Guest):
     def refused(self, service, state, cause):
         """Returns Retry-After."""
         health, answer = service.get("/healthz"), service.post(headers={"X-Request-Id": "r-1"})
-        expected = {"code": "ID_GENERATOR_UNAVAILABLE", "message": f"{cause}; not issuing ids"}
+        expected = {"code": "ID_GENERATOR_UNAVAILABLE", "message": f"{cause}; not issuing ids",
+                    "state": state}
         self.assertEqual((answer.status, answer.error), (503, expected))
         self.assertEqual((health.status, health.error), (503, expected))
         self.assertEqual(service.get("/status").json["state"], state)

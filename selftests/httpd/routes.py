@@ -94,10 +94,17 @@ class Routes(Case):
             made = self.service.post(type=f"uuid{version}", count=100).json["ids"]
             self.assertEqual([uuid.UUID(text).version for text in set(made)], [version] * 100)
 
+    def test_lists_around_the_size_of_a_block(self):
+        for kind, counts in ("ulid", (558, 559, 817, 818, 819, 820)), ("uuid4", range(612, 617)):
+            for count in counts:
+                self.assertEqual(len(set(self.service.post(type=kind, count=count).json["ids"])),
+                                 count)
+
     def test_without_the_module(self):
         for answer in self.service.post(), self.service.get("/healthz"):
             self.assertEqual(answer.verdict, (503, "ID_GENERATOR_UNAVAILABLE"))
             self.assertIn("module is not loaded", answer.error["message"])
+            self.assertEqual(answer.error["state"], "no_device")
             self.assertNotIn("Retry-After", answer.headers)
         self.assertEqual(self.service.get("/status").json["state"], "no_device")
         self.assertEqual(samples(self.service.get("/metrics").text)["snowflake_device_up"], 0)

@@ -180,6 +180,10 @@ components:
                      NOT_FOUND, METHOD_NOT_ALLOWED, BODY_TOO_LARGE, RATE_LIMITED,
                      ID_GENERATOR_UNAVAILABLE]
             message: {type: string, description: For people. The wording may change.}
+            state:
+              type: string
+              enum: [cloned, unconfigured, out_of_range, expired, clock_behind, no_device, busy]
+              description: Why there are no Snowflake ids, in a 503. A wait that timed out is busy.
 
     Status:
       type: object

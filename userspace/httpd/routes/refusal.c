@@ -3,21 +3,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "common/util.h"
 #include "httpd/server/log.h"
 #include "refusal.h"
 
+/* What a read fails with in each state. */
+static const int errnos[] = {
+	[SNOWFLAKE_STATE_READY] = 0,
+	[SNOWFLAKE_STATE_CLONED] = -ESTALE,
+	[SNOWFLAKE_STATE_UNCONFIGURED] = -ENODATA,
+	[SNOWFLAKE_STATE_OUT_OF_RANGE] = -ERANGE,
+	[SNOWFLAKE_STATE_EXPIRED] = -EKEYEXPIRED,
+	[SNOWFLAKE_STATE_CLOCK_BEHIND] = -ETIME,
+};
+
 int refusal_errno(const struct snowflake_info *info)
 {
-	static const int errnos[] = {
-		[SNOWFLAKE_STATE_READY] = 0,
-		[SNOWFLAKE_STATE_CLONED] = ESTALE,
-		[SNOWFLAKE_STATE_UNCONFIGURED] = ENODATA,
-		[SNOWFLAKE_STATE_OUT_OF_RANGE] = ERANGE,
-		[SNOWFLAKE_STATE_EXPIRED] = EKEYEXPIRED,
-		[SNOWFLAKE_STATE_CLOCK_BEHIND] = ETIME,
-	};
+	return info->state < ARRAY_SIZE(errnos) ? errnos[info->state] : -EIO;
+}
 
-	return info->state < sizeof(errnos) / sizeof(*errnos) ? -errnos[info->state] : -EIO;
+/* Goes by the errno, because the state may have changed since the read. */
+static const char *refusal_state(int err, const struct snowflake_info *info)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(errnos); i++)
+		if (errnos[i] == err)
+			return snowflake_state_name(i);
+	return info ? "busy" : "no_device";
 }
 
 const char *refusal_cause(int err, const struct snowflake_info *info)
@@ -43,10 +54,11 @@ const char *refusal_cause(int err, const struct snowflake_info *info)
 
 struct MHD_Response *refusal_response(int err, const struct snowflake_info *info)
 {
-	struct MHD_Response *response = response_error(
-		"ID_GENERATOR_UNAVAILABLE", "%s; not issuing ids", refusal_cause(err, info));
+	struct MHD_Response *response = response_json(json_pack(
+		"{s:{s:s,s:s+,s:s}}", "error", "code", "ID_GENERATOR_UNAVAILABLE", "message",
+		refusal_cause(err, info), "; not issuing ids", "state", refusal_state(err, info)));
 
-	/* Every other cause waits for an admin or a store. */
+	/* No other refusal has a known end. */
 	if (info && err == -ETIME)
 		return response_retry_after(response, info->resume_ms - info->now_ms);
 	return response;
