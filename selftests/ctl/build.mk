@@ -7,7 +7,7 @@ $(call objects,$(wildcard selftests/ctl/*.c)): | $(KSELFTEST)
 $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids: $(B)/%: $(B)/obj/%.o $(LIB_A)
 	$(LINK) $(LIB_A)
 
-$(B)/selftests/ctl/advice: $(call objects,$(patsubst %,userspace/ctl/%.c,device holders output progress))
+$(B)/selftests/ctl/advice: $(call objects,$(patsubst %,userspace/ctl/support/%.c,device holders output progress))
 
 TEST_BUILD += $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids
 TESTS += selftests/ctl/device.py@6.12,1 $(CTL_C_TESTS) \

@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 const struct command *current_command;
 

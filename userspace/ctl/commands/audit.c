@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 #define DEFAULT_LIMIT 1000
 #define SLOT_ROLES    (1U << SNOWFLAKE_ROLE_SLOT | 1U << SNOWFLAKE_ROLE_FOLDED)

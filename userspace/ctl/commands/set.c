@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 struct request {
 	const char *dc_text, *worker_text, *not_before, *after_id;

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 #define SET "snowflakectl set --dc N --worker N"
 /* Longer than this, waiting for the clock is an outage. */

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 #include "common/exposition.h"
 
 /* A device that cannot be read is no failure: reporting it is this command's job. */

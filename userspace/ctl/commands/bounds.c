@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <unistd.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 static int run(char **args)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 static void print_json(const struct snowflake_info *info, bool revoked, int64_t end_ms)
 {

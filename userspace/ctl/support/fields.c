@@ -2,7 +2,7 @@
 /* Printing the fields of a decoded id. */
 #include <string.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 /* JavaScript's numbers are exact up to here. */
 #define SAFE_BITS 53

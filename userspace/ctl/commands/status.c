@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 static bool has_grant(const struct snowflake_info *info)
 {

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 /* Every byte may be escaped, and take four. */
 #define QUOTE_MAX ((QUOTE_SIZE - sizeof("'...'")) / 4)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Writes JSON to stdout, one value a line. */
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 static unsigned int depth;
 static bool has_members;

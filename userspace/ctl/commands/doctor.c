@@ -7,7 +7,7 @@
 #include <sys/timex.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 #define SYSFS_DEV	    "/sys/class/snowflake/snowflake/dev"
 #define YEAR_MS		    (INT64_C(366) * 24 * 3600 * 1000)

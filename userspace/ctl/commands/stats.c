@@ -2,7 +2,7 @@
 #include <stddef.h>
 #include <time.h>
 
-#include "ctl.h"
+#include "ctl/ctl.h"
 
 #define COUNTER(name)                                         \
 	{                                                     \
