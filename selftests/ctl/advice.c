@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The advice for states that a running guest cannot put itself in, or not for long enough. */
-#include "../../userspace/ctl/ctl.h"
+#include "common/advice.h"
 
 #include <kselftest_harness.h>
 

@@ -1,17 +1,15 @@
 # SPDX-License-Identifier: MIT
-CTL_C_TESTS := $(addprefix $(B)/selftests/ctl/,round_trips files advice)
+CTL_C_TESTS := $(addprefix $(B)/selftests/ctl/,round_trips files advice common)
 
 $(call objects,$(wildcard selftests/ctl/*.c)): OWN_CPPFLAGS += -isystem $(KSELFTEST_INC)
 $(call objects,$(wildcard selftests/ctl/*.c)): | $(KSELFTEST)
 
-$(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids: $(B)/%: $(B)/obj/%.o $(LIB_A)
-	$(LINK) $(LIB_A)
-
-$(B)/selftests/ctl/advice: $(call objects,$(patsubst %,userspace/ctl/support/%.c,device holders output progress))
+$(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids: $(B)/%: $(B)/obj/%.o $(COMMON_A) $(LIB_A)
+	$(LINK)
 
 TEST_BUILD += $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids
 TESTS += selftests/ctl/device.py@6.12,1 $(CTL_C_TESTS) \
-	$(patsubst %,selftests/ctl/%.py,decode audit commands)
+	$(patsubst %,selftests/ctl/%.py,decode audit commands metrics)
 
 AUDIT_IDS ?= 10000000
 

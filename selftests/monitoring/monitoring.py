@@ -3,11 +3,8 @@
 """snowflakectl metrics and the alert rules, under promtool and node_exporter."""
 import json
 import math
-import os
 import re
-import resource
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
@@ -54,58 +51,6 @@ class Rules(Case):
             self.assertIn(f"runbook.md#{name.lower()}", tests)
             self.assertIn(f"\n## {name}\n", (tap.ROOT / "docs/runbook.md").read_text())
             self.assertIn(f"[{name}]", (tap.ROOT / "docs/monitoring.md").read_text())
-
-
-class Output(Case):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self.file = self.folder / "snowflake.prom"
-
-    def metrics(self, *options, **popen):
-        return subprocess.run([tap.BUILD / "bin/snowflakectl", "metrics", *options], text=True,
-                              env={**os.environ, "SNOWFLAKE_DEVICE": "/nonexistent"},
-                              capture_output=True, **popen)
-
-    def test_standard_output(self):
-        done = self.metrics()
-        self.assertEqual((done.returncode, samples(done.stdout)["snowflake_device_up"]), (0, 0))
-        self.assertIn("/nonexistent", done.stderr)
-
-    def test_file_is_readable_by_all_and_replaced_whole(self):
-        self.assertEqual(self.metrics("--output", self.file, umask=0o077).stdout, "")
-        self.assertEqual(self.file.stat().st_mode & 0o777, 0o644)
-        self.file.write_text("old")
-        with self.file.open() as reader:
-            self.metrics("--output", self.file)
-            self.assertEqual(reader.read(), "old")
-        self.assertIn("snowflake_device_up 0\n", self.file.read_text())
-        self.assertEqual(list(self.folder.iterdir()), [self.file])
-
-    def test_failed_write_leaves_the_old_file(self):
-        def no_room():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
-
-        self.file.write_text("old")
-        done = self.metrics("--output", self.file, preexec_fn=no_room)
-        self.assertEqual((done.returncode, self.file.read_text()), (1, "old"))
-        self.assertIn("File too large", done.stderr)
-        self.assertEqual(list(self.folder.iterdir()), [self.file])
-
-    def test_link_stays_a_link(self):
-        self.file.touch()
-        (self.folder / "link").symlink_to(self.file)
-        self.metrics("--output", self.folder / "link")
-        self.assertIn("snowflake_device_up", self.file.read_text())
-
-    def test_bad_targets(self):
-        os.mkfifo(self.file)
-        for target, cause in ((self.file, "not a regular file"),
-                              (self.folder, "not a regular file"),
-                              (self.folder / "no/such", "No such file")):
-            done = self.metrics("--output", target)
-            self.assertEqual(done.returncode, 1)
-            self.assertIn(cause, done.stderr)
 
 
 class RealDevice(Case):

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
 #include <string.h>
 
-#include "ctl.h"
+#include "commands/commands.h"
+#include "common/log.h"
 
 /* The first is the default. */
 /* clang-format off */
@@ -39,17 +41,15 @@ static const struct command *find_command(const char *name)
 	for (size_t i = 0; commands[i]; i++)
 		if (!strcmp(name, commands[i]->name))
 			return commands[i];
-	usage_error("unknown command %s", quoted(name, strlen(name)));
+	die_usage("unknown command %s", QUOTED(name, strlen(name)));
 }
 
 int main(int argc, char **argv)
 {
 	char **args = argv + (argc > 0);
 
-	if (args[0] && args[1] && !strcmp(args[0], "help")) {
-		current_command = find_command(args[1]);
-		finish(current_command->run((char *[]){ "--help", NULL }));
-	}
+	if (args[0] && args[1] && !strcmp(args[0], "help"))
+		run_command(find_command(args[1]), (char *[]){ "--help", NULL });
 	if (args[0] &&
 	    (!strcmp(*args, "--help") || !strcmp(*args, "-h") || !strcmp(*args, "help"))) {
 		print_help();
@@ -59,6 +59,7 @@ int main(int argc, char **argv)
 		args[0] = args[1];
 		args[1] = "--json";
 	}
-	current_command = *args && **args != '-' ? find_command(*args++) : commands[0];
-	finish(current_command->run(args));
+	if (!*args || **args == '-')
+		run_command(commands[0], args);
+	run_command(find_command(*args), args + 1);
 }

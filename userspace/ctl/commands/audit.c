@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "commands.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "ctl/support/fields.h"
+#include "ctl/support/listing.h"
+#include "ctl/support/progress.h"
 
 #define DEFAULT_LIMIT 1000
 #define SLOT_ROLES    (1U << SNOWFLAKE_ROLE_SLOT | 1U << SNOWFLAKE_ROLE_FOLDED)
@@ -60,8 +67,8 @@ static void refuse_item(struct job *job, const struct input *input,
 	if (show && !snowflake_decode(item->text, item->length, &job->layout, job->encoding,
 				      &decoded, NULL))
 		cause = "a ULID or UUID; only 64-bit ids can be audited";
-	complain("%s: %s %" PRIu64 ": %s%s%s%s", input->name, raw ? "id" : "line", item->line,
-		 show ? quoted(item->text, item->length) : "", show ? ": " : "", cause,
+	log_line(LOG_ERR, "%s: %s %" PRIu64 ": %s%s%s%s", input->name, raw ? "id" : "line",
+		 item->line, show ? QUOTED(item->text, item->length) : "", show ? ": " : "", cause,
 		 first ? " (a table needs --column, and binary ids --encoding raw)" : "");
 }
 
@@ -104,10 +111,10 @@ static void read_items(struct job *job, struct input *input)
 			refuse_item(job, input, &item, cause.text);
 		} else {
 			if (err == -EINVAL && job->column)
-				complain("%s: --column %s: %s", input->name,
-					 quoted(job->column, strlen(job->column)), cause.text);
+				log_line(LOG_ERR, "%s: --column %s: %s", input->name,
+					 QUOTED(job->column, strlen(job->column)), cause.text);
 			else
-				complain("%s: %s", input->name, cause.text);
+				log_line(LOG_ERR, "%s: %s", input->name, cause.text);
 			job->unread_files++;
 		}
 	}
@@ -122,7 +129,7 @@ static void read_file(struct job *job, const char *path)
 	struct stat file;
 
 	if (fd < 0 || fstat(fd, &file)) {
-		complain("%s: %s", input.name, strerror(errno));
+		log_line(LOG_ERR, "%s: %s", input.name, strerror(errno));
 		job->unread_files++;
 	} else {
 		input.size = S_ISREG(file.st_mode) ? (uint64_t)file.st_size : 0;
@@ -168,7 +175,7 @@ static void print_finding(const struct job *job, const struct snowflake_decoded 
 	else
 		printf("%-10s %s  %s ",
 		       job->section == SNOWFLAKE_FINDING_FUTURE ? "future" : "duplicate", id->text,
-		       time_text(id->unix_ms));
+		       TIME_TEXT(id->unix_ms));
 	print_fields(id, SLOT_ROLES, false);
 	printf(" count=%" PRIu64 "\n", count);
 }
@@ -222,8 +229,8 @@ static void print_totals(const struct job *job, const struct snowflake_audit_tot
 	print_row("layout", "%s%s", job->layout.name, layout_origin);
 	print_row("ids", "%" PRIu64 " (%" PRIu64 " distinct)", totals->ids, totals->distinct);
 	if (totals->ids)
-		print_row("made", "%s to %s", time_text(totals->first_ms),
-			  time_text(totals->last_ms));
+		print_row("made", "%s to %s", TIME_TEXT(totals->first_ms),
+			  TIME_TEXT(totals->last_ms));
 	print_row("duplicated", "%" PRIu64, totals->duplicated);
 	print_row("future", "%" PRIu64 "%s", totals->future,
 		  totals->future > totals->distinct / 2 ? " (is the layout right?)" : "");
@@ -244,12 +251,12 @@ static void choose_format(struct job *job, const char *encoding)
 {
 	if (encoding && !strcasecmp(encoding, "raw")) {
 		if (job->column)
-			usage_error("raw ids have no columns");
+			die_usage("raw ids have no columns");
 		job->format = SNOWFLAKE_FORMAT_RAW;
 		return;
 	}
 	if (job->column && !*job->column)
-		usage_error("--column needs a name");
+		die_usage("--column needs a name");
 	job->format = job->column ? SNOWFLAKE_FORMAT_CSV : SNOWFLAKE_FORMAT_LINES;
 	job->encoding = encoding_option(encoding);
 }
@@ -258,7 +265,7 @@ static int run(char **args)
 {
 	const char *layout = NULL, *encoding = NULL, *limit = NULL, *now = NULL, *origin;
 	struct job job = { .limit = DEFAULT_LIMIT };
-	const struct ctl_option options[] = {
+	const struct option_spec options[] = {
 		{ "--layout", .value = &layout },
 		{ "--encoding", .value = &encoding },
 		{ "--column", .value = &job.column },
@@ -272,13 +279,14 @@ static int run(char **args)
 	int64_t now_ms = 0;
 
 	if (!parse_options(args, options, SIZE_MAX))
-		usage_error("give files, or - for the standard input");
+		die_usage("give files, or - for the standard input");
 	choose_format(&job, encoding);
 	if (limit)
-		job.limit =
-			strcmp(limit, "all") != 0 ? number_option("--limit", limit) : UINT64_MAX;
+		job.limit = strcmp(limit, "all") != 0 ?
+				    option_number("--limit", limit, 0, UINT64_MAX) :
+				    UINT64_MAX;
 	if (now && snowflake_parse_end_time(now, &now_ms, &cause))
-		bad_value("--now", now, cause.text);
+		die_value("--now", now, cause.text);
 	origin = layout_option(layout, &job.layout);
 	if (snowflake_audit_open(&job.audit, &job.layout))
 		die("out of memory");

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
 #include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "commands.h"
+#include "common/json.h"
+#include "common/log.h"
 
 static int run(char **args)
 {
 	const char *layout_text = NULL, *encoding_text = NULL, *origin;
 	bool json = false;
-	const struct ctl_option options[] = {
+	const struct option_spec options[] = {
 		{ "--layout", .value = &layout_text },
 		{ "--encoding", .value = &encoding_text },
 		{ "--json", .flag = &json },
@@ -21,11 +24,11 @@ static int run(char **args)
 	int64_t from, to;
 
 	if (parse_options(args, options, 2) != 2)
-		usage_error("give two times, FROM and TO");
+		die_usage("give two times, FROM and TO");
 	if (snowflake_parse_time(args[0], &from, &cause))
-		bad_value("FROM", args[0], cause.text);
+		die_value("FROM", args[0], cause.text);
 	if (snowflake_parse_end_time(args[1], &to, &cause))
-		bad_value("TO", args[1], cause.text);
+		die_value("TO", args[1], cause.text);
 	encoding = encoding_option(encoding_text);
 	origin = layout_option(layout_text, &layout);
 	if (snowflake_bounds(&layout, from, to, &low, &high, &cause))
@@ -39,14 +42,14 @@ static int run(char **args)
 		json_string("high", high_text);
 		json_string("layout", layout.name);
 		json_int("from_ms", from);
-		json_string("from", time_text(from));
+		json_string("from", TIME_TEXT(from));
 		json_int("to_ms", to);
-		json_string("to", time_text(to));
+		json_string("to", TIME_TEXT(to));
 		json_close('}');
 		return EXIT_SUCCESS;
 	}
 	if (isatty(STDOUT_FILENO))
-		printf("-- %s to %s, layout %s%s\n", time_text(from), time_text(to), layout.name,
+		printf("-- %s to %s, layout %s%s\n", TIME_TEXT(from), TIME_TEXT(to), layout.name,
 		       origin);
 	printf("%s\n%s\n", low_text, high_text);
 	return EXIT_SUCCESS;

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "commands.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "ctl/support/fields.h"
+#include "ctl/support/listing.h"
 
 #define JSON_ROLES (~(1U << SNOWFLAKE_ROLE_UNUSED))
 #define TEXT_ROLES (JSON_ROLES & ~(1U << SNOWFLAKE_ROLE_TIME))
@@ -20,7 +26,7 @@ static char *age_text(int64_t unix_ms, char buf[AGE_SIZE])
 {
 	int64_t age = snowflake_now_ms() - unix_ms;
 
-	snprintf(buf, AGE_SIZE, "%s %s", duration_text(imaxabs(age)),
+	snprintf(buf, AGE_SIZE, "%s %s", DURATION_TEXT(imaxabs(age)),
 		 age < 0 ? "in the future" : "ago");
 	return buf;
 }
@@ -45,7 +51,7 @@ static void print_line(const struct snowflake_decoded *id)
 	if (id->unix_ms == SNOWFLAKE_NO_TIME)
 		printf("%s  -  layout=%s", id->text, id->layout);
 	else
-		printf("%s  %s  layout=%s", id->text, time_text(id->unix_ms), id->layout);
+		printf("%s  %s  layout=%s", id->text, TIME_TEXT(id->unix_ms), id->layout);
 	print_fields(id, TEXT_ROLES, false);
 	printf("  (%s)\n",
 	       id->unix_ms == SNOWFLAKE_NO_TIME ? "holds no time" : age_text(id->unix_ms, age));
@@ -61,7 +67,7 @@ static void print_in_full(const struct snowflake_decoded *id, const struct job *
 	if (id->unix_ms == SNOWFLAKE_NO_TIME) {
 		print_row("time", "none in this kind of UUID");
 	} else {
-		print_row("time", "%s (%" PRId64 ")", time_text(id->unix_ms), id->unix_ms);
+		print_row("time", "%s (%" PRId64 ")", TIME_TEXT(id->unix_ms), id->unix_ms);
 		print_row("age", "%s", age_text(id->unix_ms, age));
 	}
 	for (unsigned int i = 0; i < id->part_count; i++)
@@ -122,12 +128,12 @@ static void decode_stdin(struct job *job)
 		die("%s", strerror(-err));
 	while ((err = snowflake_reader_next(reader, &item, &cause)) || item.text) {
 		if (err == -EBADMSG)
-			complain("line %" PRIu64 ": %s", item.line, cause.text);
+			log_line(LOG_ERR, "line %" PRIu64 ": %s", item.line, cause.text);
 		else if (err)
-			complain("cannot read the standard input: %s", cause.text);
+			log_line(LOG_ERR, "cannot read the standard input: %s", cause.text);
 		else if (decode(job, item.text, item.length, &cause))
-			complain("line %" PRIu64 ": %s: %s", item.line,
-				 quoted(item.text, item.length), cause.text);
+			log_line(LOG_ERR, "line %" PRIu64 ": %s: %s", item.line,
+				 QUOTED(item.text, item.length), cause.text);
 		else
 			continue;
 		job->failed = true;
@@ -142,7 +148,7 @@ static void decode_argument(struct job *job, const char *text)
 	if (!decode(job, text, strlen(text), &cause))
 		return;
 	job->failed = true;
-	complain("%s: %s", quoted(text, strlen(text)),
+	log_line(LOG_ERR, "%s: %s", QUOTED(text, strlen(text)),
 		 access(text, F_OK) ? cause.text : "this is a file; run 'decode - <FILE'");
 }
 
@@ -150,7 +156,7 @@ static int run(char **args)
 {
 	const char *layout = NULL, *encoding = NULL;
 	struct job job = { 0 };
-	const struct ctl_option options[] = {
+	const struct option_spec options[] = {
 		{ "--layout", .value = &layout },
 		{ "--encoding", .value = &encoding },
 		{ "--json", .flag = &job.json },
@@ -159,7 +165,7 @@ static int run(char **args)
 	size_t count = parse_options(args, options, SIZE_MAX);
 
 	if (!count)
-		usage_error("give ids, or - to read them from the standard input");
+		die_usage("give ids, or - to read them from the standard input");
 	job.encoding = encoding_option(encoding);
 	if (layout && !strcasecmp(layout, "ulid"))
 		job.kind = SNOWFLAKE_KIND_ULID;

@@ -1,13 +1,21 @@
 // SPDX-License-Identifier: MIT
 /* The checks only look: none takes an id or opens the device for writing. */
 #include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/timex.h>
 #include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "commands.h"
+#include "common/advice.h"
+#include "common/file.h"
+#include "common/holders.h"
+#include "common/json.h"
+#include "common/snapshot.h"
 
 #define SYSFS_DEV	    "/sys/class/snowflake/snowflake/dev"
 #define YEAR_MS		    (INT64_C(366) * 24 * 3600 * 1000)
@@ -21,21 +29,19 @@ enum level {
 };
 
 struct visit {
-	struct snowflake_info info;
-	struct snowflake_stats stats;
-	/* Of opening and asking the device; @info and @stats are zero unless it is 0. */
+	struct snapshot now;
+	/* Of taking the snapshot. */
 	int err;
 	/* The module's, or 0 if sysfs does not show it. */
 	unsigned int major;
 	bool json, failed;
 };
 
-PRINTF_LIKE(5)
-static void finding(struct visit *visit, const char *check, enum level level, const char *remedy,
-		    const char *format, ...)
+__printf(5, 6) static void finding(struct visit *visit, const char *check, enum level level,
+				   const char *remedy, const char *format, ...)
 {
 	static const char *const names[] = { "ok", "warn", "fail" };
-	char text[512];
+	char text[1024];
 	va_list args;
 
 	va_start(args, format);
@@ -52,36 +58,21 @@ static void finding(struct visit *visit, const char *check, enum level level, co
 	json_string("check", check);
 	json_string("level", names[level]);
 	json_string("finding", text);
-	if (remedy)
-		json_string("remedy", remedy);
-	else
-		json_null("remedy");
+	json_string("remedy", remedy);
 	json_close('}');
-}
-
-static bool read_line(const char *path, char *line, int size)
-{
-	FILE *file = fopen(path, "re");
-	bool found = file && fgets(line, size, file);
-
-	if (file)
-		fclose(file);
-	if (found)
-		line[strcspn(line, "\n")] = '\0';
-	return found;
 }
 
 static void check_module(struct visit *visit)
 {
 	char line[64];
 
-	if (read_line(SYSFS_DEV, line, sizeof(line)))
+	if (file_read_line(SYSFS_DEV, line, sizeof(line)))
 		visit->major = (unsigned int)strtoul(line, NULL, 10);
 	if (!visit->major && visit->err)
 		finding(visit, "module", FAIL,
 			"run 'modprobe snowflake' as root; if that fails, the kernel log says why",
 			"not loaded");
-	else if (!read_line("/sys/module/snowflake/version", line, sizeof(line)))
+	else if (!file_read_line("/sys/module/snowflake/version", line, sizeof(line)))
 		finding(visit, "module", OK, NULL, "loaded");
 	else if (strcmp(line, SNOWFLAKE_VERSION) != 0)
 		finding(visit, "module", WARN, "finish the upgrade: reload the module, or reboot",
@@ -133,7 +124,7 @@ static void check_nodes(struct visit *visit)
 
 static void check_grant(struct visit *visit)
 {
-	const struct snowflake_info *info = &visit->info;
+	const struct snowflake_info *info = &visit->now.info;
 	struct advice advice;
 
 	explain_state(info, &advice);
@@ -145,12 +136,12 @@ static void check_grant(struct visit *visit)
 			info->dc, info->worker);
 	else
 		finding(visit, "grant", OK, NULL, "ready as dc %u, worker %u, for another %s",
-			info->dc, info->worker, duration_text(info->not_after_ms - info->now_ms));
+			info->dc, info->worker, DURATION_TEXT(info->not_after_ms - info->now_ms));
 
 	if (info->end_ms > info->now_ms && info->end_ms - info->now_ms < YEAR_MS)
 		finding(visit, "grant", WARN, "plan the move to a layout with more time_bits",
 			"the time field ends in %s, at %s",
-			duration_text(info->end_ms - info->now_ms), time_text(info->end_ms));
+			DURATION_TEXT(info->end_ms - info->now_ms), TIME_TEXT(info->end_ms));
 }
 
 static void check_clock(struct visit *visit)
@@ -166,18 +157,18 @@ static void check_clock(struct visit *visit)
 			"not synchronised, so ids may carry the wrong time");
 	else
 		finding(visit, "clock", OK, NULL, "synchronised to within %s",
-			duration_text((clock.maxerror + 999) / 1000));
+			DURATION_TEXT((clock.maxerror + 999) / 1000));
 
 	if (!visit->err && (clock.status & STA_INS) &&
-	    visit->info.max_wait_ms < LEAP_SECOND_WAIT_MS)
+	    visit->now.info.max_wait_ms < LEAP_SECOND_WAIT_MS)
 		finding(visit, "clock", WARN,
 			"write 1100 to /sys/module/snowflake/parameters/max_wait_ms",
 			"a leap second is due at midnight UTC, and reads will fail during it");
-	if (visit->stats.clock_rollbacks)
+	if (visit->now.stats.clock_rollbacks)
 		finding(visit, "clock", WARN,
 			"find what steps the clock; the kernel log has the times",
 			"rollbacks since the module was loaded: %" PRIu64,
-			(uint64_t)visit->stats.clock_rollbacks);
+			(uint64_t)visit->now.stats.clock_rollbacks);
 }
 
 static void check_holders(struct visit *visit)
@@ -205,7 +196,7 @@ static void check_holders(struct visit *visit)
 	}
 	if (!count)
 		finding(visit, "holders", OK, NULL, "no process here has the device open");
-	if (is_leased(&visit->info) && !(count && holders[0].writes))
+	if (grant_is_leased(&visit->now.info) && !(count && holders[0].writes))
 		finding(visit, "holders", WARN,
 			"start snowflaked, unless it runs outside this container",
 			"the grant is leased, but no process here can renew it");
@@ -214,16 +205,10 @@ static void check_holders(struct visit *visit)
 static int run(char **args)
 {
 	struct visit visit = { 0 };
-	const struct ctl_option options[] = { { "--json", .flag = &visit.json }, { 0 } };
-	struct snowflake *sf;
+	const struct option_spec options[] = { { "--json", .flag = &visit.json }, { 0 } };
 
 	parse_options(args, options, 0);
-	visit.err = snowflake_open(&sf, 0);
-	if (!visit.err)
-		visit.err = snowflake_get_info(sf, &visit.info, sizeof(visit.info));
-	if (!visit.err)
-		visit.err = snowflake_get_stats(sf, &visit.stats, sizeof(visit.stats));
-	snowflake_close(sf);
+	visit.err = snapshot_take(&visit.now);
 
 	check_module(&visit);
 	check_nodes(&visit);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "commands.h"
+#include "common/advice.h"
 #include "common/exposition.h"
+#include "common/file.h"
+#include "common/log.h"
 
 /* A device that cannot be read is no failure: reporting it is this command's job. */
 static void print_metrics(FILE *out)
@@ -15,68 +15,40 @@ static void print_metrics(FILE *out)
 
 	if (err) {
 		explain_open(err, 0, &advice);
-		complain("%s; %s", advice.problem, advice.remedy);
+		log_line(LOG_ERR, "%s; %s", advice.problem, advice.remedy);
 	}
 }
 
-/* Returns an errno, and closes @fd either way. */
-static int write_metrics(int fd, mode_t mode)
+static void write_metrics(const char *path)
 {
-	FILE *out = fchmod(fd, mode) ? NULL : fdopen(fd, "w");
-	int err = 0;
+	char *text = NULL;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+	int err;
 
-	if (!out) {
-		err = errno;
-		close(fd);
-		return err;
-	}
-	print_metrics(out);
-	if (fflush(out) || ferror(out))
-		err = errno;
-	if (fclose(out) && !err)
-		err = errno;
-	return err;
-}
-
-static void replace_file(const char *name)
-{
-	/* node_exporter runs as another user. */
-	struct stat old = { .st_mode = 0644 };
-	char *target, *draft;
-	int fd, err;
-
-	if (!stat(name, &old) && !S_ISREG(old.st_mode))
-		die("cannot replace %s: it is not a regular file", quoted(name, strlen(name)));
-
-	/* A symbolic link stays one. The draft does not end in .prom, so no collector reads it. */
-	target = realpath(name, NULL) ?: strdup(name);
-	if (!target || asprintf(&draft, "%s.XXXXXX", target) < 0)
+	if (out)
+		print_metrics(out);
+	if (!out || fclose(out))
 		die("out of memory");
-	fd = mkstemp(draft);
-	err = fd < 0 ? errno : write_metrics(fd, old.st_mode & 0777);
-	if (!err && rename(draft, target))
-		err = errno;
-	if (err && fd >= 0)
-		unlink(draft);
-	free(draft);
-	free(target);
+	err = file_replace(path, text, length);
+	free(text);
 	if (err)
-		die("cannot write %s: %s", quoted(name, strlen(name)), strerror(err));
+		die("cannot write %s: %s", QUOTED(path, strlen(path)), file_strerror(err));
 }
 
 static int run(char **args)
 {
 	const char *output = NULL;
-	const struct ctl_option options[] = {
+	const struct option_spec options[] = {
 		{ "--output", .value = &output },
 		{ 0 },
 	};
 
 	parse_options(args, options, 0);
 	if (output && !*output)
-		usage_error("--output needs the name of a file");
+		die_usage("--output needs the name of a file");
 	if (output && strcmp(output, "-") != 0)
-		replace_file(output);
+		write_metrics(output);
 	else
 		print_metrics(stdout);
 	return EXIT_SUCCESS;

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "commands.h"
+#include "common/advice.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "ctl/support/device.h"
 
 #define BATCH 4096
 
@@ -95,14 +101,14 @@ static const struct type *type_option(const char *text)
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
 		if (!text || !strcasecmp(text, types[i].name))
 			return &types[i];
-	bad_value("--type", text, "unknown type; choose snowflake, ulid, uuid7 or uuid4");
+	die_value("--type", text, "unknown type; choose snowflake, ulid, uuid7 or uuid4");
 }
 
 static int run(char **args)
 {
 	const char *count_text = NULL, *encoding = NULL, *type_text = NULL;
 	struct style style = { 0 };
-	const struct ctl_option options[] = {
+	const struct option_spec options[] = {
 		{ "-n", .value = &count_text },	      { "--count", .value = &count_text },
 		{ "--encoding", .value = &encoding }, { "--type", .value = &type_text },
 		{ "--json", .flag = &style.json },    { 0 },
@@ -111,18 +117,18 @@ static int run(char **args)
 	uint64_t count;
 
 	parse_options(args, options, 0);
-	count = count_text ? number_option("-n", count_text) : 1;
+	count = count_text ? option_number("-n", count_text, 0, UINT64_MAX) : 1;
 	type = type_option(type_text);
 	style.raw = encoding && !strcasecmp(encoding, "raw");
 	if (!style.raw)
 		style.encoding = encoding_option(encoding);
 	if (encoding && !style.raw && type->make)
-		usage_error("a %s has a text form of its own, and no other encoding but raw",
-			    type->name);
+		die_usage("a %s has a text form of its own, and no other encoding but raw",
+			  type->name);
 	if (style.raw && style.json)
-		usage_error("JSON cannot hold raw ids");
+		die_usage("JSON cannot hold raw ids");
 	if (style.raw && isatty(STDOUT_FILENO))
-		usage_error("raw ids are binary, so send them to a file or a pipe");
+		die_usage("raw ids are binary, so send them to a file or a pipe");
 
 	if (type->make)
 		print_uids(count, type, &style);

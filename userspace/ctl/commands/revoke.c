@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "ctl/ctl.h"
+#include <stdio.h>
+
+#include "commands.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "common/snapshot.h"
+#include "ctl/support/device.h"
 
 static void print_json(const struct snowflake_info *info, bool revoked, int64_t end_ms)
 {
@@ -9,7 +15,7 @@ static void print_json(const struct snowflake_info *info, bool revoked, int64_t 
 		json_int("dc", info->dc);
 		json_int("worker", info->worker);
 		json_int("end_ms", end_ms);
-		json_string("end", time_text(end_ms));
+		json_string("end", TIME_TEXT(end_ms));
 	}
 	json_close('}');
 }
@@ -17,7 +23,7 @@ static void print_json(const struct snowflake_info *info, bool revoked, int64_t 
 static int run(char **args)
 {
 	bool json = false, granted;
-	const struct ctl_option options[] = { { "--json", .flag = &json }, { 0 } };
+	const struct option_spec options[] = { { "--json", .flag = &json }, { 0 } };
 	struct snowflake_revoke revoke = { 0 };
 	struct snowflake_info info;
 	struct snowflake *sf;
@@ -42,9 +48,10 @@ static int run(char **args)
 		       info.dc, info.worker);
 	else
 		printf("Revoked dc %u, worker %u. Its next holder needs --not-before %s\n", info.dc,
-		       info.worker, time_text(revoke.end_ms));
-	if (is_leased(&info))
-		complain(
+		       info.worker, TIME_TEXT(revoke.end_ms));
+	if (grant_is_leased(&info))
+		log_line(
+			LOG_ERR,
 			"that slot was leased, and snowflaked's store still counts it as its own; do not set it by hand");
 	return EXIT_SUCCESS;
 }

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "commands.h"
+#include "common/advice.h"
+#include "common/log.h"
+#include "common/snapshot.h"
+#include "ctl/support/device.h"
+#include "ctl/support/report.h"
 
 struct request {
 	const char *dc_text, *worker_text, *not_before, *after_id;
@@ -14,7 +20,7 @@ struct request {
 
 static void parse_request(char **args, struct request *req)
 {
-	const struct ctl_option options[] = {
+	const struct option_spec options[] = {
 		{ "--dc", .value = &req->dc_text },
 		{ "--worker", .value = &req->worker_text },
 		{ "--not-before", .value = &req->not_before },
@@ -28,18 +34,18 @@ static void parse_request(char **args, struct request *req)
 
 	parse_options(args, options, 0);
 	if (!req->dc_text && !req->worker_text)
-		usage_error("name a slot with --dc and --worker");
+		die_usage("name a slot with --dc and --worker");
 	if (req->not_before && req->after_id)
-		usage_error("give --not-before or --after-id, not both");
+		die_usage("give --not-before or --after-id, not both");
 	if (req->dc_text)
-		req->dc = number_option("--dc", req->dc_text);
+		req->dc = option_number("--dc", req->dc_text, 0, UINT64_MAX);
 	if (req->worker_text)
-		req->worker = number_option("--worker", req->worker_text);
+		req->worker = option_number("--worker", req->worker_text, 0, UINT64_MAX);
 	if (req->not_before && snowflake_parse_time(req->not_before, &req->not_before_ms, &cause))
-		bad_value("--not-before", req->not_before, cause.text);
+		die_value("--not-before", req->not_before, cause.text);
 	if (req->after_id && snowflake_parse_id(req->after_id, strlen(req->after_id),
 						SNOWFLAKE_ENCODING_DEC, &req->id, &cause))
-		bad_value("--after-id", req->after_id, cause.text);
+		die_value("--after-id", req->after_id, cause.text);
 }
 
 static uint32_t fit(const char *name, const char *text, uint64_t value, unsigned int bits)
@@ -48,11 +54,11 @@ static uint32_t fit(const char *name, const char *text, uint64_t value, unsigned
 	char cause[96];
 
 	if (!text && bits)
-		usage_error("%s is missing; there is no default slot", name);
+		die_usage("%s is missing; there is no default slot", name);
 	snprintf(cause, sizeof(cause), "out of range for the module's %u bits; choose 0 to %u",
 		 bits, max);
 	if (text && value > max)
-		bad_value(name, text, cause);
+		die_value(name, text, cause);
 	return (uint32_t)value;
 }
 
@@ -66,7 +72,7 @@ static int64_t choose_start(const struct request *req, const struct snowflake_in
 		if (snowflake_layout_from_info(info, &layout))
 			die("the module's layout is not understood; upgrade snowflakectl");
 		if (snowflake_id_time(&layout, req->id, &start, &cause))
-			bad_value("--after-id", req->after_id, cause.text);
+			die_value("--after-id", req->after_id, cause.text);
 		start += start < INT64_MAX;
 	} else if (!req->not_before) {
 		/* A script that sets the same slot again must not undo an earlier --after-id. */
@@ -77,8 +83,8 @@ static int64_t choose_start(const struct request *req, const struct snowflake_in
 	if (start >= info->end_ms) {
 		snprintf(cause.text, sizeof(cause.text),
 			 "no id could follow: the time field ends at %s; give an earlier value",
-			 time_text(info->end_ms));
-		bad_value(req->after_id ? "--after-id" : "--not-before",
+			 TIME_TEXT(info->end_ms));
+		die_value(req->after_id ? "--after-id" : "--not-before",
 			  req->after_id ?: req->not_before, cause.text);
 	}
 	return start;
@@ -102,7 +108,7 @@ static bool explain_result(const struct request *req, const struct snowflake_inf
 	if (req->rewind && info->last_ms > info->now_ms + info->max_wait_ms) {
 		advise(advice, problem,
 		       "the rewind did not help: dc %u, worker %u has itself issued ids up to %s",
-		       info->dc, info->worker, time_text(info->last_ms));
+		       info->dc, info->worker, TIME_TEXT(info->last_ms));
 		advise(advice, remedy, "rewind onto another slot, one that no host uses");
 		return false;
 	}
@@ -129,7 +135,7 @@ static int run(char **args)
 	set.dc = fit("--dc", req.dc_text, req.dc, info.dc_bits);
 	set.worker = fit("--worker", req.worker_text, req.worker, info.worker_bits);
 	set.not_before_ms = choose_start(&req, &info);
-	if (is_leased(&info) && !req.force)
+	if (grant_is_leased(&info) && !req.force)
 		die("dc %u, worker %u is leased by snowflaked, whose store would not know of a manual slot; use 'snowflaked release' first, or add --force",
 		    info.dc, info.worker);
 	report_failure(snowflake_set_grant(sf, &set, sizeof(set)));

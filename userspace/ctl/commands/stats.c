@@ -1,8 +1,15 @@
 // SPDX-License-Identifier: MIT
+#include <inttypes.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <time.h>
 
-#include "ctl/ctl.h"
+#include "commands.h"
+#include "common/clock.h"
+#include "common/json.h"
+#include "common/log.h"
+#include "common/snapshot.h"
+#include "ctl/support/device.h"
 
 #define COUNTER(name)                                         \
 	{                                                     \
@@ -27,33 +34,29 @@ static const struct counter {
 };
 
 struct sample {
-	struct snowflake_info info;
-	struct snowflake_stats stats;
-	double seconds;
+	struct snapshot now;
+	int64_t uptime_ms;
 };
 
 static void take_sample(struct snowflake *sf, struct sample *sample)
 {
-	int err = snowflake_get_stats(sf, &sample->stats, sizeof(sample->stats));
-	struct timespec now;
+	int err = snapshot_read(sf, &sample->now);
 
 	if (err)
 		die("cannot read the counters: %s", snowflake_strerror(err));
-	read_info(sf, &sample->info);
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	sample->seconds = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	sample->uptime_ms = boottime_ms();
 }
 
 static void print_totals(const struct sample *sample, bool json)
 {
 	if (json) {
 		json_open(NULL, '{');
-		json_int("now_ms", sample->info.now_ms);
-		json_string("state", snowflake_state_name(sample->info.state));
+		json_int("now_ms", sample->now.info.now_ms);
+		json_string("state", snowflake_state_name(sample->now.info.state));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
 		uint64_t value =
-			*(const __u64 *)((const char *)&sample->stats + counters[i].offset);
+			*(const __u64 *)((const char *)&sample->now.stats + counters[i].offset);
 
 		if (json)
 			json_uint(counters[i].name, value);
@@ -72,12 +75,13 @@ static uint64_t refused(const struct snowflake_stats *stats)
 
 static void print_change(const struct sample *from, const struct sample *to)
 {
-	const struct snowflake_stats *a = &from->stats, *b = &to->stats;
+	const struct snowflake_stats *a = &from->now.stats, *b = &to->now.stats;
 
 	printf("%.8s  %-12s %10.0f %9" PRIu64 " %7" PRIu64 " %9.1f %9" PRIu64 " %8" PRIu64 "\n",
-	       time_text(to->info.now_ms) + sizeof("2026-03-01"),
-	       snowflake_state_name(to->info.state),
-	       (double)(b->ids_issued - a->ids_issued) / (to->seconds - from->seconds),
+	       TIME_TEXT(to->now.info.now_ms) + sizeof("2026-03-01"),
+	       snowflake_state_name(to->now.info.state),
+	       (double)(b->ids_issued - a->ids_issued) * 1000 /
+		       (double)(to->uptime_ms - from->uptime_ms),
 	       (uint64_t)(b->sequence_overflows - a->sequence_overflows),
 	       (uint64_t)(b->waits - a->waits), (double)(b->wait_ns - a->wait_ns) / 1e6,
 	       (uint64_t)(b->clock_rollbacks - a->clock_rollbacks), refused(b) - refused(a));
@@ -104,7 +108,7 @@ static _Noreturn void watch(struct snowflake *sf, struct sample *sample, bool js
 static int run(char **args)
 {
 	bool json = false, repeat = false;
-	const struct ctl_option options[] = {
+	const struct option_spec options[] = {
 		{ "--watch", .flag = &repeat },
 		{ "--json", .flag = &json },
 		{ 0 },

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Printing the fields of a decoded id. */
+#include <stdio.h>
 #include <string.h>
 
-#include "ctl/ctl.h"
+#include "common/json.h"
+#include "common/util.h"
+#include "fields.h"
 
 /* JavaScript's numbers are exact up to here. */
 #define SAFE_BITS 53
@@ -31,7 +33,7 @@ void json_id_and_time(const struct snowflake_decoded *id)
 		json_null("time");
 	} else {
 		json_int("unix_ms", id->unix_ms);
-		json_string("time", time_text(id->unix_ms));
+		json_string("time", TIME_TEXT(id->unix_ms));
 	}
 }
 

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* One line on a terminal that is rewritten while a long job runs. */
 #include <stdarg.h>
+#include <stdio.h>
 #include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "progress.h"
 
 #define REDRAW_MS 100
 
@@ -12,15 +14,16 @@ static int width;
 
 void show_progress(const char *format, ...)
 {
-	int64_t now = snowflake_now_ms();
+	int64_t now = monotonic_ms();
 	char text[80];
 	va_list args;
 
-	if (imaxabs(now - drawn_ms) < REDRAW_MS)
+	if (drawn_ms && now - drawn_ms < REDRAW_MS)
 		return;
 	drawn_ms = now;
 	if (!isatty(STDERR_FILENO))
 		return;
+	log_before_line = clear_progress;
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Writes JSON to stdout, one value a line. */
-#include "ctl/ctl.h"
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "json.h"
 
 static unsigned int depth;
 static bool has_members;
@@ -68,13 +70,24 @@ void json_close(char bracket)
 void json_string(const char *key, const char *text)
 {
 	put_key(key);
-	put_string(text);
+	if (text)
+		put_string(text);
+	else
+		fputs("null", stdout);
 }
 
 void json_int(const char *key, int64_t value)
 {
 	put_key(key);
 	printf("%" PRId64, value);
+}
+
+void json_int_if(bool known, const char *key, int64_t value)
+{
+	if (known)
+		json_int(key, value);
+	else
+		json_null(key);
 }
 
 void json_uint(const char *key, uint64_t value)
@@ -91,6 +104,5 @@ void json_bool(const char *key, bool value)
 
 void json_null(const char *key)
 {
-	put_key(key);
-	fputs("null", stdout);
+	json_string(key, NULL);
 }

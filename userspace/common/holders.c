@@ -1,27 +1,24 @@
 // SPDX-License-Identifier: MIT
-/* Who has the device open, from /proc. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include "ctl/ctl.h"
+#include "file.h"
+#include "holders.h"
+#include "util.h"
 
 static void read_name(struct holder *holder)
 {
 	char path[32];
-	FILE *file;
 
 	snprintf(path, sizeof(path), "/proc/%d/comm", holder->pid);
-	file = fopen(path, "re");
-	if (!file)
-		return;
-	if (fread(holder->name, 1, sizeof(holder->name) - 1, file))
-		holder->name[strcspn(holder->name, "\n")] = '\0';
-	fclose(file);
+	file_read_line(path, holder->name, sizeof(holder->name));
 	/* Any process chooses its own name. */
 	for (char *at = holder->name; *at; at++)
 		if (*at < ' ' || *at > '~')

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "snapshot.h"
+
+int snapshot_read(struct snowflake *sf, struct snapshot *snapshot)
+{
+	int err = snowflake_get_info(sf, &snapshot->info, sizeof(snapshot->info));
+
+	return err ?: snowflake_get_stats(sf, &snapshot->stats, sizeof(snapshot->stats));
+}
+
+int snapshot_take(struct snapshot *snapshot)
+{
+	struct snowflake *sf;
+	int err = snowflake_open(&sf, 0) ?: snapshot_read(sf, snapshot);
+
+	snowflake_close(sf);
+	if (err)
+		memset(snapshot, 0, sizeof(*snapshot));
+	return err;
+}
+
+bool grant_is_leased(const struct snowflake_info *info)
+{
+	static const uint8_t manual[SNOWFLAKE_TOKEN_SIZE];
+
+	return memcmp(info->token, manual, sizeof(manual)) != 0;
+}

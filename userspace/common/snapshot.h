@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: MIT */
+/* The generator's state and counters at one moment. Errors are negative errnos. */
+#ifndef COMMON_SNAPSHOT_H
+#define COMMON_SNAPSHOT_H
+
+#include <stdbool.h>
+
+#include <libsnowflake.h>
+
+struct snapshot {
+	struct snowflake_info info;
+	struct snowflake_stats stats;
+};
+
+int snapshot_read(struct snowflake *sf, struct snapshot *snapshot);
+
+/* Opens the device for the moment. After an error, @snapshot is all zero. */
+int snapshot_take(struct snapshot *snapshot);
+
+/* Whether snowflaked set the grant, and not an admin by hand. */
+bool grant_is_leased(const struct snowflake_info *info);
+
+static inline bool has_grant(const struct snowflake_info *info)
+{
+	return info->flags & SNOWFLAKE_INFO_GRANTED;
+}
+
+static inline bool grant_has_end(const struct snowflake_info *info)
+{
+	return has_grant(info) && info->not_after_ms != SNOWFLAKE_NO_END;
+}
+
+#endif /* COMMON_SNAPSHOT_H */

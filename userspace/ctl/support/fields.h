@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Printing the fields of a decoded id. */
+#ifndef CTL_FIELDS_H
+#define CTL_FIELDS_H
+
+#include <stdbool.h>
+
+#include <libsnowflake.h>
+
+/* @roles has bit N set to show the fields of enum snowflake_role N. */
+void print_fields(const struct snowflake_decoded *id, unsigned int roles, bool json);
+void print_diagram(const struct snowflake_decoded *id);
+void json_id_and_time(const struct snowflake_decoded *id);
+
+#endif /* CTL_FIELDS_H */

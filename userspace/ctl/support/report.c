@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/advice.h"
+#include "common/json.h"
+#include "common/snapshot.h"
+#include "common/util.h"
+#include "listing.h"
+#include "report.h"
+
+static uint64_t node(const struct snowflake_info *info)
+{
+	return (uint64_t)info->dc << info->worker_bits | info->worker;
+}
+
+static void print_json(const struct snowflake_info *info, const char *layout,
+		       const struct advice *advice)
+{
+	int64_t left = grant_has_end(info) ? info->not_after_ms - info->now_ms : 0;
+
+	json_open(NULL, '{');
+	json_string("state", snowflake_state_name(info->state));
+	json_int_if(has_grant(info), "dc", info->dc);
+	json_int_if(has_grant(info), "worker", info->worker);
+	json_int_if(has_grant(info), "node", (int64_t)node(info));
+	json_string("layout", layout);
+	json_int("time_bits", info->time_bits);
+	json_int("dc_bits", info->dc_bits);
+	json_int("worker_bits", info->worker_bits);
+	json_int("seq_bits", info->seq_bits);
+	json_int("epoch_ms", info->epoch_ms);
+	json_string("epoch", TIME_TEXT(info->epoch_ms));
+	json_int("end_ms", info->end_ms);
+	json_string("end", TIME_TEXT(info->end_ms));
+	json_string("grant", !has_grant(info) ? NULL : grant_is_leased(info) ? "leased" : "manual");
+	json_int_if(has_grant(info), "not_before_ms", info->not_before_ms);
+	json_int_if(grant_has_end(info), "not_after_ms", info->not_after_ms);
+	json_int_if(grant_has_end(info), "grant_left_ms", left > 0 ? left : 0);
+	json_int("now_ms", info->now_ms);
+	json_int_if(info->last_ms, "last_ms", info->last_ms);
+	json_int_if(info->state == SNOWFLAKE_STATE_CLOCK_BEHIND, "resume_ms", info->resume_ms);
+	json_int("max_wait_ms", info->max_wait_ms);
+	json_string("problem", *advice->problem ? advice->problem : NULL);
+	json_string("remedy", *advice->remedy ? advice->remedy : NULL);
+	json_close('}');
+}
+
+static void print_moment(const char *name, int64_t ms, int64_t now_ms)
+{
+	if (ms > now_ms)
+		print_row(name, "%s (in %s)", TIME_TEXT(ms), DURATION_TEXT(ms - now_ms));
+	else
+		print_row(name, "%s (%s ago)", TIME_TEXT(ms), DURATION_TEXT(now_ms - ms));
+}
+
+static void print_grant(const struct snowflake_info *info)
+{
+	const char *kind = grant_is_leased(info) ? "leased" : "manual";
+
+	if (!has_grant(info))
+		print_row("grant", "none");
+	else if (!grant_has_end(info))
+		print_row("grant", "%s, no end", kind);
+	else if (info->not_after_ms > info->now_ms)
+		print_row("grant", "%s, %s left, until %s", kind,
+			  DURATION_TEXT(info->not_after_ms - info->now_ms),
+			  TIME_TEXT(info->not_after_ms));
+	else
+		print_row("grant", "%s, ended %s", kind, TIME_TEXT(info->not_after_ms));
+	if (info->not_before_ms)
+		print_moment("not before", info->not_before_ms, info->now_ms);
+}
+
+void print_status(const struct snowflake_info *info, const struct advice *advice, bool json)
+{
+	struct snowflake_layout layout = { .name = "unknown" };
+
+	snowflake_layout_from_info(info, &layout);
+	if (json) {
+		print_json(info, layout.name, advice);
+		return;
+	}
+	print_row("state", "%s", snowflake_state_name(info->state));
+	if (has_grant(info))
+		print_row("slot", "dc %u, worker %u (node %" PRIu64 ")", info->dc, info->worker,
+			  node(info));
+	else
+		print_row("slot", "none");
+	print_grant(info);
+	if (info->last_ms)
+		print_moment("newest id", info->last_ms, info->now_ms);
+	print_row("layout", "%s (bits: %u time, %u dc, %u worker, %u sequence)", layout.name,
+		  info->time_bits, info->dc_bits, info->worker_bits, info->seq_bits);
+	print_row("epoch", "%s (%lld)", TIME_TEXT(info->epoch_ms), (long long)info->epoch_ms);
+	print_moment("time ends", info->end_ms, info->now_ms);
+	if (*advice->problem) {
+		putchar('\n');
+		print_row("problem", "%s", advice->problem);
+		print_row("remedy", "%s", advice->remedy);
+	}
+}
