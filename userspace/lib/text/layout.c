@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Layouts: built in, written out, or the module's; and the time arithmetic on them. */
+/* Layouts by name or by widths, and the time arithmetic on them. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -206,57 +206,6 @@ int snowflake_layout_from_info(const struct snowflake_info *info, struct snowfla
 	};
 
 	return info->epoch_ms < 0 ? -EINVAL : complete(&draft, layout, NULL);
-}
-
-static bool read_sysfs(const char *name, int64_t *value)
-{
-	char path[64], line[32] = "";
-	struct span span;
-	FILE *file;
-
-	snprintf(path, sizeof(path), "/sys/class/snowflake/snowflake/%s", name);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-	span = (struct span){ line, line + fread(line, 1, sizeof(line), file) };
-	fclose(file);
-	return snowflake_span_number(&span, value);
-}
-
-/* A container may have the node without sysfs, or sysfs without the node. */
-static bool read_module(struct snowflake_info *info)
-{
-	int64_t epoch, time, dc, worker, seq;
-	struct snowflake *sf;
-	int err = snowflake_open(&sf, 0);
-
-	if (!err)
-		err = snowflake_get_info(sf, info, sizeof(*info));
-	snowflake_close(sf);
-	if (!err)
-		return true;
-	if (!read_sysfs("epoch_ms", &epoch) || !read_sysfs("time_bits", &time) ||
-	    !read_sysfs("dc_bits", &dc) || !read_sysfs("worker_bits", &worker) ||
-	    !read_sysfs("seq_bits", &seq))
-		return false;
-	*info = (struct snowflake_info){
-		.epoch_ms = epoch,
-		.time_bits = (uint8_t)time,
-		.dc_bits = (uint8_t)dc,
-		.worker_bits = (uint8_t)worker,
-		.seq_bits = (uint8_t)seq,
-	};
-	return true;
-}
-
-int snowflake_default_layout(struct snowflake_layout *layout)
-{
-	struct snowflake_info info;
-
-	if (read_module(&info) && !snowflake_layout_from_info(&info, layout))
-		return 1;
-	snowflake_parse_layout(built_in->name, layout, NULL);
-	return 0;
 }
 
 int snowflake_id_time(const struct snowflake_layout *layout, uint64_t id, int64_t *unix_ms,
