@@ -2,7 +2,7 @@
 #ifndef _SNOWFLAKE_PARAMS_H
 #define _SNOWFLAKE_PARAMS_H
 
-#include "layout.h"
+#include "core/layout.h"
 
 struct sf_param {
 	u32 value;

@@ -6,7 +6,7 @@ typedef uint32_t u32;
 typedef uint64_t u64;
 typedef int64_t s64;
 
-#include "../../module/layout.h"
+#include "../../module/core/layout.h"
 
 #define CASES 200000
 
