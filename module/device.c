@@ -9,6 +9,7 @@
 #include <linux/uio.h>
 
 #include "device.h"
+#include "ioctl.h"
 #include "percpu.h"
 #include "reader.h"
 
@@ -126,7 +127,7 @@ static ssize_t sf_device_read(struct file *file, char __user *buf, size_t size, 
 	u64 __user *ids = (u64 __user *)buf;
 
 	if (likely(size == sizeof(u64))) {
-		s64 id = sf_percpu_take_one(&reader->share);
+		s64 id = sf_percpu_take_one(&reader->consumer);
 
 		if (likely(id >= 0))
 			return put_user(id, ids) ? -EFAULT : sizeof(u64);

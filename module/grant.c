@@ -1,17 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The grant: the slot and the window of timestamps in which ids may be issued. */
+/* Changes of the grant: by ioctl, by the parameters at load, and when the VM is cloned. */
 #include <linux/delay.h>
+#include <linux/list.h>
 #include <linux/mutex.h>
 #include <linux/notifier.h>
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "core/grant.h"
 #include "generator.h"
+#include "grant.h"
 #include "params.h"
 #include "trace.h"
 
+/* A slot that has had a grant. It is kept until unload, so that going back to it is safe. */
+struct sf_slot {
+	struct list_head node;
+	u32 dc;
+	u32 worker;
+	s64 last_ms; /* its newest millisecond as of the last set; guarded by sf_gen.lock */
+};
+
 static LIST_HEAD(sf_slots);
 static DEFINE_MUTEX(sf_slots_lock);
+static struct sf_slot *sf_current_slot; /* the core's; guarded by sf_gen.lock */
 
 static struct sf_slot *sf_slot_get(u32 dc, u32 worker)
 {
@@ -33,70 +45,43 @@ out:
 	return slot;
 }
 
-/* Ends the grant, if there is one, and with it every CPU's range. */
-static void sf_grant_drop(void)
+/* Drops the lock, and announces the change of the grant unless it failed with @err. */
+static int sf_grant_finish(const char *op, int err) __releases(&sf_gen.lock)
 {
-	lockdep_assert_held(&sf_gen.lock);
-	sf_gen.granted = false;
-	sf_gen.not_before_ms = 0;
-	sf_gen.not_after_ms = 0;
-	memset(sf_gen.token, 0, sizeof(sf_gen.token));
-	sf_gen.generation++;
-	WRITE_ONCE(sf_gen.serial, sf_gen.serial + 1);
-
-	/* The next grant finds the newest millisecond used up, which is no overflow. */
-	sf_gen.cursor = sf_gen.limit;
-	sf_gen.overflow_ms = sf_gen.last_ms;
-}
-
-/* Reports a change of the grant, and drops the lock. */
-static void sf_grant_publish(const char *op) __releases(&sf_gen.lock)
-{
+	if (err) {
+		spin_unlock(&sf_gen.lock);
+		return err;
+	}
 	trace_snowflake_grant(op, &sf_gen);
-	sf_state_judge(sf_now_ms());
-	sf_state_unlock();
+	sf_generator_unlock(sf_now_ms());
 	wake_up_interruptible(&sf_gen.grant_changed);
-}
-
-static int sf_grant_check(u64 generation)
-{
-	lockdep_assert_held(&sf_gen.lock);
-	if (generation != sf_gen.generation)
-		return -ECANCELED;
-	if (sf_gen.cloned)
-		return -ESTALE;
-	return sf_gen.granted ? 0 : -ENODATA;
+	return 0;
 }
 
 int sf_grant_set(struct snowflake_set *set)
 {
 	bool rewind = set->flags & SNOWFLAKE_SET_REWIND;
 	struct sf_slot *slot;
+	int err;
 
-	if (set->not_before_ms < 0 || set->not_after_ms < set->not_before_ms)
-		return -EINVAL;
-	if (!sf_layout_holds_slot(&sf_layout, set->dc, set->worker))
-		return -EDOM;
+	err = sf_core_check_set(&sf_gen.core.layout, set);
+	if (err)
+		return err;
 	slot = sf_slot_get(set->dc, set->worker);
 	if (!slot)
 		return -ENOMEM;
 
 	spin_lock(&sf_gen.lock);
-	if (set->generation != sf_gen.generation) {
-		spin_unlock(&sf_gen.lock);
-		return -ECANCELED;
+	if (sf_current_slot)
+		sf_current_slot->last_ms = sf_gen.core.slot_last_ms;
+	err = sf_core_set(&sf_gen.core, set, slot->last_ms);
+	if (!err) {
+		sf_current_slot = slot;
+		sf_gen.had_grant = true;
+		sf_generator_new_serial();
 	}
-	if (rewind || slot->last_ms > sf_gen.last_ms)
-		sf_gen.last_ms = slot->last_ms;
-	sf_grant_drop();
-	sf_gen.granted = true;
-	sf_gen.cloned = false;
-	sf_gen.slot = slot;
-	sf_gen.not_before_ms = set->not_before_ms;
-	sf_gen.not_after_ms = set->not_after_ms;
-	memcpy(sf_gen.token, set->token, sizeof(sf_gen.token));
-	set->generation = sf_gen.generation;
-	sf_grant_publish(rewind ? "rewind" : "set");
+	if (sf_grant_finish(rewind ? "rewind" : "set", err))
+		return err;
 
 	pr_info_ratelimited("granted dc=%u worker=%u not_before_ms=%lld not_after_ms=%lld%s\n",
 			    set->dc, set->worker, set->not_before_ms, set->not_after_ms,
@@ -106,19 +91,8 @@ int sf_grant_set(struct snowflake_set *set)
 
 int sf_grant_extend(const struct snowflake_extend *extend)
 {
-	int err;
-
 	spin_lock(&sf_gen.lock);
-	err = sf_grant_check(extend->generation);
-	if (!err && extend->not_after_ms < sf_gen.not_after_ms)
-		err = -EINVAL;
-	if (err) {
-		spin_unlock(&sf_gen.lock);
-		return err;
-	}
-	sf_gen.not_after_ms = extend->not_after_ms;
-	sf_grant_publish("extend");
-	return 0;
+	return sf_grant_finish("extend", sf_core_extend(&sf_gen.core, extend));
 }
 
 int sf_grant_revoke(struct snowflake_revoke *revoke)
@@ -126,25 +100,19 @@ int sf_grant_revoke(struct snowflake_revoke *revoke)
 	int err;
 
 	spin_lock(&sf_gen.lock);
-	err = sf_grant_check(revoke->generation);
-	if (err) {
-		spin_unlock(&sf_gen.lock);
-		return err;
-	}
-	revoke->end_ms = max(sf_gen.not_before_ms, sf_gen.slot->last_ms + 1);
-	sf_grant_drop();
-	revoke->generation = sf_gen.generation;
-	sf_grant_publish("revoke");
-	return 0;
+	err = sf_core_revoke(&sf_gen.core, revoke);
+	if (!err)
+		sf_generator_new_serial();
+	return sf_grant_finish("revoke", err);
 }
 
-/* A twin of this VM may hold the same grant. It is told only after it has resumed. */
+/* The kernel calls this in a cloned or restored VM, but only after the VM has resumed. */
 static int sf_grant_vmfork(struct notifier_block *block, unsigned long action, void *data)
 {
 	spin_lock(&sf_gen.lock);
-	sf_grant_drop();
-	sf_gen.cloned = true;
-	sf_grant_publish("clone");
+	sf_core_clone(&sf_gen.core);
+	sf_generator_new_serial();
+	sf_grant_finish("clone", 0);
 	return NOTIFY_OK;
 }
 
@@ -155,8 +123,8 @@ int __init sf_grant_init(void)
 	struct snowflake_set set = {
 		.generation = get_random_u64(),
 		.not_after_ms = SNOWFLAKE_NO_END,
-		.dc = sf_params.dc.value,
-		.worker = sf_params.worker.value,
+		.dc = sf_params.dc,
+		.worker = sf_params.worker,
 	};
 	s64 load_ms = sf_now_ms();
 	int err;
@@ -165,9 +133,9 @@ int __init sf_grant_init(void)
 	while (sf_now_ms() == load_ms)
 		usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
 
-	sf_gen.generation = set.generation;
+	sf_gen.core.generation = set.generation;
 	err = register_random_vmfork_notifier(&sf_vmfork_notifier);
-	if (err || !(sf_params.dc.given || sf_params.worker.given))
+	if (err || !sf_params.slot_given)
 		return err;
 	err = sf_grant_set(&set);
 	if (err)

@@ -3,8 +3,9 @@
 #include <linux/build_bug.h>
 #include <linux/uaccess.h>
 
-#include "device.h"
-#include "generator.h"
+#include "grant.h"
+#include "ioctl.h"
+#include "status.h"
 
 #define SF_UNSIZED(cmd) ((cmd) & ~IOCSIZE_MASK)
 
@@ -28,34 +29,28 @@ union sf_arg {
 
 static int sf_ioctl_info(union sf_arg *arg)
 {
-	sf_state_get_info(&arg->info);
+	sf_status_info(&arg->info);
 	return 0;
 }
 
 static int sf_ioctl_stats(union sf_arg *arg)
 {
-	sf_state_get_stats(&arg->stats);
+	sf_status_stats(&arg->stats);
 	return 0;
 }
 
 static int sf_ioctl_set(union sf_arg *arg)
 {
-	if (arg->set.flags & ~SNOWFLAKE_SET_REWIND || arg->set.pad)
-		return -EINVAL;
 	return sf_grant_set(&arg->set);
 }
 
 static int sf_ioctl_extend(union sf_arg *arg)
 {
-	if (arg->extend.flags || arg->extend.pad)
-		return -EINVAL;
 	return sf_grant_extend(&arg->extend);
 }
 
 static int sf_ioctl_revoke(union sf_arg *arg)
 {
-	if (arg->revoke.flags || arg->revoke.pad || arg->revoke.end_ms)
-		return -EINVAL;
 	return sf_grant_revoke(&arg->revoke);
 }
 

@@ -6,8 +6,10 @@
 
 #include "compat.h"
 #include "device.h"
-#include "generator.h"
+#include "grant.h"
 #include "params.h"
+#include "sysfs.h"
+#include "text.h"
 
 /* Fixed minors: dynamic ones could swap on reload, and text would be read as ids. */
 enum {
@@ -33,7 +35,7 @@ static struct class sf_class = {
 
 static int __init sf_region_get(void)
 {
-	u32 major = sf_params.major.value;
+	u32 major = sf_params.major;
 	int err;
 
 	sf_devt = MKDEV(major, 0);

@@ -1,29 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module parameters. */
-#include <linux/cache.h>
 #include <linux/fs.h>
 #include <linux/kstrtox.h>
 #include <linux/moduleparam.h>
 #include <linux/printk.h>
 #include <linux/sysfs.h>
 
+#include "generator.h"
 #include "params.h"
 
-struct sf_layout sf_layout __ro_after_init = {
-	.epoch_ms = 1288834974657,
-	.time_bits = 41,
-	.dc_bits = 5,
-	.worker_bits = 5,
-	.seq_bits = 12,
+struct sf_params sf_params;
+
+struct sf_param {
+	u32 *value;
+	u32 max;
+	bool given;
 };
 
-struct sf_params sf_params __read_mostly = {
-	.dc = { .max = U32_MAX },
-	.worker = { .max = U32_MAX },
-	.major = { .max = CHRDEV_MAJOR_MAX - 1 },
-	.max_wait_ms = { .value = 10, .max = 60000 },
-	.seq_spread = { .max = U32_MAX },
-};
+static struct sf_param sf_dc = { &sf_params.dc, U32_MAX };
+static struct sf_param sf_worker = { &sf_params.worker, U32_MAX };
+static struct sf_param sf_major = { &sf_params.major, CHRDEV_MAJOR_MAX - 1 };
+static struct sf_param sf_max_wait = { &sf_gen.core.max_wait_ms, SF_LARGEST_MAX_WAIT_MS };
+static struct sf_param sf_seq_spread = { &sf_gen.core.seq_spread, U32_MAX };
 
 /* Decimal only: the stock parser would put host 010 on the slot of host 8. */
 static int sf_param_set(const char *text, const struct kernel_param *kp)
@@ -35,7 +33,9 @@ static int sf_param_set(const char *text, const struct kernel_param *kp)
 		pr_err("%s must be a decimal number, %u at most\n", kp->name, param->max);
 		return -EINVAL;
 	}
-	WRITE_ONCE(param->value, value);
+	spin_lock(&sf_gen.lock);
+	WRITE_ONCE(*param->value, value);
+	spin_unlock(&sf_gen.lock);
 	param->given = true;
 	return 0;
 }
@@ -44,7 +44,7 @@ static int sf_param_get(char *buf, const struct kernel_param *kp)
 {
 	const struct sf_param *param = kp->arg;
 
-	return scnprintf(buf, PAGE_SIZE, "%u\n", READ_ONCE(param->value));
+	return scnprintf(buf, PAGE_SIZE, "%u\n", *param->value);
 }
 
 static const struct kernel_param_ops sf_param_ops = {
@@ -53,60 +53,62 @@ static const struct kernel_param_ops sf_param_ops = {
 };
 
 /* Not in sysfs, where they would go stale with the next grant. */
-module_param_cb(dc, &sf_param_ops, &sf_params.dc, 0);
+module_param_cb(dc, &sf_param_ops, &sf_dc, 0);
 MODULE_PARM_DESC(dc, "data centre of a grant made at load (default: no grant)");
-module_param_cb(worker, &sf_param_ops, &sf_params.worker, 0);
+module_param_cb(worker, &sf_param_ops, &sf_worker, 0);
 MODULE_PARM_DESC(worker, "worker id of a grant made at load (default: no grant)");
 
-module_param_named(epoch_ms, sf_layout.epoch_ms, ullong, 0444);
+module_param_named(epoch_ms, sf_gen.core.layout.epoch_ms, ullong, 0444);
 MODULE_PARM_DESC(epoch_ms, "Unix millisecond of a zero time field (default: 1288834974657)");
-module_param_named(time_bits, sf_layout.time_bits, uint, 0444);
+module_param_named(time_bits, sf_gen.core.layout.time_bits, uint, 0444);
 MODULE_PARM_DESC(time_bits, "width of the time field (default: 41)");
-module_param_named(dc_bits, sf_layout.dc_bits, uint, 0444);
+module_param_named(dc_bits, sf_gen.core.layout.dc_bits, uint, 0444);
 MODULE_PARM_DESC(dc_bits, "width of the dc field (default: 5)");
-module_param_named(worker_bits, sf_layout.worker_bits, uint, 0444);
+module_param_named(worker_bits, sf_gen.core.layout.worker_bits, uint, 0444);
 MODULE_PARM_DESC(worker_bits, "width of the worker field (default: 5)");
-module_param_named(seq_bits, sf_layout.seq_bits, uint, 0444);
+module_param_named(seq_bits, sf_gen.core.layout.seq_bits, uint, 0444);
 MODULE_PARM_DESC(seq_bits, "width of the sequence field (default: 12)");
 
-module_param_cb(max_wait_ms, &sf_param_ops, &sf_params.max_wait_ms, 0644);
+module_param_cb(max_wait_ms, &sf_param_ops, &sf_max_wait, 0644);
 MODULE_PARM_DESC(max_wait_ms, "largest clock rollback that a read waits out (default: 10)");
-module_param_cb(seq_spread, &sf_param_ops, &sf_params.seq_spread, 0644);
+module_param_cb(seq_spread, &sf_param_ops, &sf_seq_spread, 0644);
 MODULE_PARM_DESC(seq_spread, "cycle each millisecond's first sequence through 0..N-1 (default: 0)");
-module_param_cb(major, &sf_param_ops, &sf_params.major, 0444);
+module_param_cb(major, &sf_param_ops, &sf_major, 0444);
 MODULE_PARM_DESC(major, "major device number (default: 0, dynamic)");
 
 static bool __init sf_param_fits(const char *name, struct sf_param *param, u32 max)
 {
 	param->max = max;
-	if (param->value <= max)
+	if (*param->value <= max)
 		return true;
-	pr_err("%s=%u does not fit the layout, which allows %u at most\n", name, param->value, max);
+	pr_err("%s=%u does not fit the layout, which allows %u at most\n", name, *param->value,
+	       max);
 	return false;
 }
 
 int __init sf_params_check(void)
 {
-	struct sf_param *dc = &sf_params.dc, *worker = &sf_params.worker;
-	const char *fault = sf_layout_fault(&sf_layout);
+	const struct sf_layout *layout = &sf_gen.core.layout;
+	const char *fault = sf_layout_fault(layout);
 
 	if (fault) {
 		pr_err("%s\n", fault);
 		return -EINVAL;
 	}
-	if (!sf_param_fits("dc", dc, sf_field_max(sf_layout.dc_bits)) ||
-	    !sf_param_fits("worker", worker, sf_field_max(sf_layout.worker_bits)) ||
-	    !sf_param_fits("seq_spread", &sf_params.seq_spread, 1U << sf_layout.seq_bits))
+	if (!sf_param_fits("dc", &sf_dc, sf_field_max(layout->dc_bits)) ||
+	    !sf_param_fits("worker", &sf_worker, sf_field_max(layout->worker_bits)) ||
+	    !sf_param_fits("seq_spread", &sf_seq_spread, 1U << layout->seq_bits))
 		return -EINVAL;
 
-	/* There is no default slot, and no default half of one. */
-	if (dc->given && !worker->given && sf_layout.worker_bits) {
+	/* A default for either half of the slot could put two hosts on the same one. */
+	if (sf_dc.given && !sf_worker.given && layout->worker_bits) {
 		pr_err("dc is given, but worker is not\n");
 		return -EINVAL;
 	}
-	if (worker->given && !dc->given && sf_layout.dc_bits) {
+	if (sf_worker.given && !sf_dc.given && layout->dc_bits) {
 		pr_err("worker is given, but dc is not\n");
 		return -EINVAL;
 	}
+	sf_params.slot_given = sf_dc.given || sf_worker.given;
 	return 0;
 }

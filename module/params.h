@@ -2,25 +2,17 @@
 #ifndef _SNOWFLAKE_PARAMS_H
 #define _SNOWFLAKE_PARAMS_H
 
-#include "core/layout.h"
+#include <linux/types.h>
 
-struct sf_param {
-	u32 value;
-	u32 max;
-	bool given;
-};
-
+/* The parameters that matter only at load. The others are in sf_gen.core. */
 struct sf_params {
-	struct sf_param dc;
-	struct sf_param worker;
-	struct sf_param major;
-	/* These two can change at any time: use READ_ONCE(). */
-	struct sf_param max_wait_ms;
-	struct sf_param seq_spread;
+	u32 major;
+	u32 dc;
+	u32 worker;
+	bool slot_given;
 };
 
 extern struct sf_params sf_params;
-extern struct sf_layout sf_layout;
 
 int sf_params_check(void);
 

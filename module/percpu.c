@@ -37,23 +37,23 @@ static DEFINE_PER_CPU(struct sf_range, sf_ranges) = {
 };
 
 /* Another thread of the same file may have got further meanwhile. */
-static __always_inline void sf_share_raise(struct sf_share *share, s64 seen, s64 id)
+static __always_inline void sf_raise_last_id(struct sf_consumer *consumer, s64 seen, s64 id)
 {
-	while (!atomic64_try_cmpxchg_relaxed(&share->last_id, &seen, id) && seen < id)
+	while (!atomic64_try_cmpxchg_relaxed(&consumer->last_id, &seen, id) && seen < id)
 		;
 }
 
 /* The first of @want ids from @range, or -1 if it cannot serve this file now. */
-static __always_inline s64 sf_range_serve(struct sf_range *range, struct sf_share *share, u32 want)
+static __always_inline s64 sf_range_serve(struct sf_range *range, struct sf_consumer *consumer,
+					  u32 want)
 {
 	s64 seen, first;
 
 	if (range->left < want || range->serial != READ_ONCE(sf_gen.serial))
 		return -1;
-	seen = atomic64_read(&share->last_id);
+	seen = atomic64_read(&consumer->last_id);
 	if (range->cursor < seen)
 		return -1;
-	/* The coarse clock is a tick old, and the fast one can run backwards. */
 	if ((u64)(ktime_get_real_ns() - range->start_ns) >= NSEC_PER_MSEC)
 		return -1;
 
@@ -61,7 +61,7 @@ static __always_inline s64 sf_range_serve(struct sf_range *range, struct sf_shar
 	range->cursor += want;
 	range->left -= want;
 	local64_add(want, &range->ids_issued);
-	sf_share_raise(share, seen, range->cursor);
+	sf_raise_last_id(consumer, seen, range->cursor);
 	return first;
 }
 
@@ -85,50 +85,52 @@ static __always_inline u32 sf_range_next_size(const struct sf_range *range)
 	return min_t(u32, range->served >> SF_RANGE_SHIFT, SF_RANGE_MAX);
 }
 
-static int sf_range_refill(struct sf_range *range, struct sf_share *share, u32 want, bool nonblock,
+static int sf_range_refill(struct sf_range *range, struct sf_consumer *consumer, struct sf_ask *ask,
 			   struct sf_run *run)
 {
-	int err = sf_generator_cut(share, want, rounddown(sf_range_next_size(range), want),
-				   nonblock, run);
+	unsigned long serial;
+	int err;
 
+	ask->spare = rounddown(sf_range_next_size(range), (u32)ask->want);
+	err = sf_generator_cut(consumer, ask, run, &serial);
 	if (err)
 		return err;
-	sf_range_count(range, run->serial, run->count + run->spare);
+	sf_range_count(range, serial, run->count + run->spare);
 	if (run->spare) {
 		range->start_ns = run->ms * NSEC_PER_MSEC;
-		range->cursor = run->first + run->count - 1;
+		range->cursor = run->first + (run->count - 1);
 		range->left = run->spare;
 	}
 	return 0;
 }
 
 /* sf_generator_cut() for at most SF_SMALL_READ ids, through this CPU's range. */
-int sf_percpu_take(struct sf_share *share, u32 want, bool nonblock, struct sf_run *run)
+int sf_percpu_take(struct sf_consumer *consumer, struct sf_ask *ask, struct sf_run *run)
 {
 	struct sf_range *range;
 	int err = 0;
 
 	local_lock(&sf_ranges.lock);
 	range = this_cpu_ptr(&sf_ranges);
-	run->count = want;
-	run->first = sf_range_serve(range, share, want);
+	run->count = ask->want;
+	run->first = sf_range_serve(range, consumer, ask->want);
 	if (run->first < 0)
-		err = sf_range_refill(range, share, want, nonblock, run);
+		err = sf_range_refill(range, consumer, ask, run);
 	local_unlock(&sf_ranges.lock);
 	return err;
 }
 
 /* The hot path: one id, or -1 if it takes sf_percpu_take() to get one. */
-s64 sf_percpu_take_one(struct sf_share *share)
+s64 sf_percpu_take_one(struct sf_consumer *consumer)
 {
 	struct sf_range *range;
 	s64 id;
 
 	local_lock(&sf_ranges.lock);
 	range = this_cpu_ptr(&sf_ranges);
-	id = sf_range_serve(range, share, 1);
+	id = sf_range_serve(range, consumer, 1);
 	if (id < 0 && !sf_range_next_size(range)) {
-		id = sf_generator_cut_one(share);
+		id = sf_generator_cut_one(consumer);
 		sf_range_count(range, READ_ONCE(sf_gen.serial), id >= 0);
 	}
 	local_unlock(&sf_ranges.lock);

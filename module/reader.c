@@ -3,7 +3,6 @@
 #include <linux/sched/signal.h>
 
 #include "compat.h"
-#include "params.h"
 #include "percpu.h"
 #include "reader.h"
 #include "trace.h"
@@ -21,7 +20,7 @@ static enum hrtimer_restart sf_reader_wake(struct hrtimer *timer)
 
 void sf_reader_init(struct sf_reader *reader)
 {
-	atomic64_set(&reader->share.last_id, -1);
+	sf_consumer_init(&reader->consumer);
 	init_waitqueue_head(&reader->pollers);
 	sf_hrtimer_setup(&reader->timer, sf_reader_wake, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 }
@@ -29,7 +28,7 @@ void sf_reader_init(struct sf_reader *reader)
 void sf_reader_destroy(struct sf_reader *reader)
 {
 	hrtimer_cancel(&reader->timer);
-	sf_generator_forget(&reader->share);
+	sf_consumer_destroy(&reader->consumer);
 }
 
 /* Waits are relative: one until a wall-clock time would grow with a rollback. */
@@ -53,22 +52,23 @@ static void sf_sleep(const struct sf_run *run)
 	schedule_hrtimeout(&timeout, HRTIMER_MODE_REL);
 
 	slept_ns = ktime_get_ns() - start_ns;
-	atomic64_inc(&sf_gen.waits);
-	atomic64_add(slept_ns, &sf_gen.wait_ns);
+	sf_generator_count_wait(slept_ns);
 	trace_snowflake_wait(run->behind, slept_ns);
 }
 
-static __always_inline int sf_try_take(struct sf_share *share, size_t want, bool nonblock,
+static __always_inline int sf_try_take(struct sf_consumer *consumer, size_t want, bool nonblock,
 				       struct sf_run *run)
 {
+	struct sf_ask ask = { .want = want, .nonblock = nonblock };
+
 	if (want <= SF_SMALL_READ)
-		return sf_percpu_take(share, want, nonblock, run);
-	return sf_generator_cut(share, want, 0, nonblock, run);
+		return sf_percpu_take(consumer, &ask, run);
+	return sf_generator_cut(consumer, &ask, run, NULL);
 }
 
-static noinline int sf_wait_and_take(struct sf_share *share, size_t want, struct sf_run *run)
+static noinline int sf_wait_and_take(struct sf_consumer *consumer, size_t want, struct sf_run *run)
 {
-	s64 patience_ns = (s64)READ_ONCE(sf_params.max_wait_ms.value) * NSEC_PER_MSEC;
+	s64 patience_ns = (s64)READ_ONCE(sf_gen.core.max_wait_ms) * NSEC_PER_MSEC;
 	int err;
 
 	do {
@@ -83,7 +83,7 @@ static noinline int sf_wait_and_take(struct sf_share *share, size_t want, struct
 			patience_ns -= ktime_to_ns(sf_wait_slice(run));
 		}
 		sf_sleep(run);
-		err = sf_try_take(share, want, false, run);
+		err = sf_try_take(consumer, want, false, run);
 	} while (err == -EAGAIN);
 	return err;
 }
@@ -99,12 +99,12 @@ static noinline int sf_wait_and_take(struct sf_share *share, size_t want, struct
  */
 int sf_reader_take(struct sf_reader *reader, size_t want, bool nonblock, struct sf_run *run)
 {
-	int err = sf_try_take(&reader->share, want, nonblock, run);
+	int err = sf_try_take(&reader->consumer, want, nonblock, run);
 
 	if (likely(err != -EAGAIN))
 		return err;
 	if (!nonblock)
-		return sf_wait_and_take(&reader->share, want, run);
+		return sf_wait_and_take(&reader->consumer, want, run);
 
 	/* An edge-triggered epoll will not call poll again until it is woken. */
 	sf_reader_arm(reader, run);
@@ -119,7 +119,7 @@ __poll_t sf_reader_poll(struct sf_reader *reader, struct file *file, poll_table 
 	poll_wait(file, &reader->pollers, table);
 	poll_wait(file, &sf_gen.grant_changed, table);
 
-	err = sf_generator_peek(&reader->share, &run);
+	err = sf_generator_peek(&reader->consumer, &run);
 	if (err == -EAGAIN) {
 		sf_reader_arm(reader, &run);
 		return 0;

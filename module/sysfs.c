@@ -2,14 +2,15 @@
 /* /sys/class/snowflake/snowflake/: the fields of the info and stats ioctls, one a file. */
 #include <linux/device.h>
 
-#include "device.h"
-#include "generator.h"
+#include "core/state.h"
+#include "status.h"
+#include "sysfs.h"
 
 static struct snowflake_info sf_info(void)
 {
 	struct snowflake_info info;
 
-	sf_state_get_info(&info);
+	sf_status_info(&info);
 	return info;
 }
 
@@ -17,7 +18,7 @@ static struct snowflake_stats sf_stats(void)
 {
 	struct snowflake_stats stats;
 
-	sf_state_get_stats(&stats);
+	sf_status_stats(&stats);
 	return stats;
 }
 

@@ -37,10 +37,10 @@ TRACE_EVENT(snowflake_grant,
 			     __field(s64, not_before_ms)
 			     __field(s64, not_after_ms)),
 	    TP_fast_assign(strscpy_pad(__entry->op, op, SF_TRACE_NAME_SIZE);
-			   __entry->dc = gen->slot ? gen->slot->dc : -1;
-			   __entry->worker = gen->slot ? gen->slot->worker : -1;
-			   __entry->not_before_ms = gen->not_before_ms;
-			   __entry->not_after_ms = gen->not_after_ms;),
+			   __entry->dc = gen->had_grant ? gen->core.dc : -1;
+			   __entry->worker = gen->had_grant ? gen->core.worker : -1;
+			   __entry->not_before_ms = gen->core.not_before_ms;
+			   __entry->not_after_ms = gen->core.not_after_ms;),
 	    TP_printk("op=%s dc=%d worker=%d not_before_ms=%lld not_after_ms=%lld", __entry->op,
 		      __entry->dc, __entry->worker, __entry->not_before_ms,
 		      __entry->not_after_ms));

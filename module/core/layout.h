@@ -1,12 +1,9 @@
-/* SPDX-License-Identifier: GPL-2.0 */
-/* The id arithmetic. It has no state, so that the selftests can run it in userspace. */
-#ifndef _SNOWFLAKE_LAYOUT_H
-#define _SNOWFLAKE_LAYOUT_H
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The fields of an id, and the arithmetic on them. */
+#ifndef _SNOWFLAKE_CORE_LAYOUT_H
+#define _SNOWFLAKE_CORE_LAYOUT_H
 
-#ifdef __KERNEL__
-#include <linux/stddef.h>
-#include <linux/types.h>
-#endif
+#include "env.h"
 
 #define SF_ID_BITS	  63
 #define SF_MAX_TIME_BITS  62
@@ -71,4 +68,4 @@ static inline s64 sf_layout_base_id(const struct sf_layout *l, s64 ms, u32 dc, u
 	return id << l->seq_bits;
 }
 
-#endif /* _SNOWFLAKE_LAYOUT_H */
+#endif /* _SNOWFLAKE_CORE_LAYOUT_H */

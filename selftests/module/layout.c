@@ -2,10 +2,6 @@
 /* Seeded properties of the module's id arithmetic, on the host. SEED picks other cases. */
 #include <kselftest_harness.h>
 
-typedef uint32_t u32;
-typedef uint64_t u64;
-typedef int64_t s64;
-
 #include "../../module/core/layout.h"
 
 #define CASES 200000

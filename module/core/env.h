@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The little that the core needs from its surroundings, in the kernel and in a program. */
+#ifndef _SNOWFLAKE_CORE_ENV_H
+#define _SNOWFLAKE_CORE_ENV_H
+
+#include <linux/types.h>
+
+#ifdef __KERNEL__
+#include <linux/errno.h>
+#include <linux/math64.h>
+#include <linux/stddef.h>
+#include <linux/string.h>
+#else
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+typedef __u8 u8;
+typedef __u32 u32;
+typedef __u64 u64;
+typedef __s64 s64;
+#endif
+
+#define SF_NS_PER_MS 1000000
+
+static inline s64 sf_ns_to_ms(s64 ns)
+{
+#ifdef __KERNEL__
+	return div_u64(ns, SF_NS_PER_MS);
+#else
+	return (s64)((u64)ns / SF_NS_PER_MS);
+#endif
+}
+
+static inline s64 sf_min(s64 a, s64 b)
+{
+	return a < b ? a : b;
+}
+
+static inline s64 sf_max(s64 a, s64 b)
+{
+	return a > b ? a : b;
+}
+
+#endif /* _SNOWFLAKE_CORE_ENV_H */

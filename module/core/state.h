@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The state is not stored: it follows from the grant, the newest id and the clock. */
+#ifndef _SNOWFLAKE_CORE_STATE_H
+#define _SNOWFLAKE_CORE_STATE_H
+
+#include "core.h"
+
+/* The first millisecond in which the clock is not behind. */
+static inline s64 sf_core_resume_ms(const struct sf_core *core)
+{
+	return sf_max(core->last_ms, core->not_before_ms);
+}
+
+static inline enum snowflake_state sf_core_state(const struct sf_core *core, s64 now_ms)
+{
+	if (!core->granted)
+		return core->cloned ? SNOWFLAKE_STATE_CLONED : SNOWFLAKE_STATE_UNCONFIGURED;
+	if (!sf_layout_holds_ms(&core->layout, now_ms))
+		return SNOWFLAKE_STATE_OUT_OF_RANGE;
+	if (now_ms >= core->not_after_ms)
+		return SNOWFLAKE_STATE_EXPIRED;
+	if (now_ms < sf_core_resume_ms(core))
+		return SNOWFLAKE_STATE_CLOCK_BEHIND;
+	return SNOWFLAKE_STATE_READY;
+}
+
+const char *sf_state_name(enum snowflake_state state);
+
+/* The negative errno of a read that @state refuses; 0 for ready. */
+int sf_state_errno(enum snowflake_state state);
+
+/* The answers to SNOWFLAKE_IOC_INFO and SNOWFLAKE_IOC_STATS. */
+void sf_core_info(const struct sf_core *core, s64 now_ms, struct snowflake_info *info);
+void sf_core_stats(const struct sf_core *core, struct snowflake_stats *stats);
+
+#endif /* _SNOWFLAKE_CORE_STATE_H */
