@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Spin finds no duplicate in lease.pml, and finds one when any part of rules 1 to 5 is taken out.
+"""Spin finds no duplicate in lease.pml, and finds one when any part of a rule is taken out.
 
 MODEL_BOUNDS, such as "-DWRITES=5 -DFAULTS=3", widens the search.
 """
@@ -38,7 +38,7 @@ class Model(unittest.TestCase):
         self.assertGreater(states, 100000)
 
     def test_each_rule_can_be_broken(self):
-        self.assertEqual({name.split("_")[1] for name in BREAKS}, set("12345"))
+        self.assertEqual({name.split("_")[1] for name in BREAKS}, {*"12345", "11", "12"})
 
 
 def counterexample(name):

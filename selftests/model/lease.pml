@@ -6,8 +6,12 @@
  * Clocks are arbitrary: each reading is any time at all. A host may take the
  * slot at any moment, since rule 8 is a courtesy and not a safeguard. A pause
  * is the other host running first. Within a budget of faults, daemons are
- * killed, hosts lose power or are cloned, and writes are lost, late, or visible
- * without being durable.
+ * killed, hosts lose power or are cloned, writes are lost, late, or visible
+ * without being durable, and the record is lost and repaired.
+ *
+ * Repair rests on two assumptions, which docs/fleet.md states: its floor is no
+ * earlier than the lost end, and a holder can tell by its uptime whether another
+ * host has had the time to take the slot.
  *
  * Each BREAK_* takes out part of a rule of docs/fleet.md.
  */
@@ -18,9 +22,10 @@
 #define FAULTS 2
 #endif
 #define WINDOW 1
+#define REPAIRED 255	/* the token of a repaired record */
 
 mtype = { SEEKING, CLAIMING, ADOPTING, HOLDING, RELEASING };
-mtype = { ASLEEP, WRITING, GRANTING };
+mtype = { ASLEEP, WRITING, GRANTING, SHORTENED, GIVING_BACK };
 
 typedef Record {
 	byte token;	/* 0 if free */
@@ -40,8 +45,9 @@ typedef Host {
 	mtype step = ASLEEP;
 	mtype phase = SEEKING;
 	byte token;
-	byte revoked;
+	byte revoked;		/* the end to which it means to lower the record */
 	bool outstanding;
+	bool recent;		/* too little time has passed for another host to take the slot */
 	Record seen
 };
 
@@ -68,13 +74,23 @@ Record wanted;		/* the write being composed */
 #define assign(to, t, s, e, v) to.token = t; to.start = s; to.end = e; to.version = v
 #define copy(to, from) assign(to, from.token, from.start, from.end, from.version)
 
+#ifdef BREAK_12_REPAIR_AS_FREE
+#define HELD(record) (record.token && record.token != REPAIRED)
+#else
+#define HELD(record) (record.token)
+#endif
+
 inline apply(record) {
+	/* Rule 8: whoever takes a held slot has watched it for three renewals. */
+	host[0].recent = host[0].recent && !(HELD(visible) && record.token != host[0].token);
+	host[1].recent = host[1].recent && !(HELD(visible) && record.token != host[1].token);
 	versions++;
 	assign(visible, record.token, record.start, record.end, versions)
 }
 
 inline forget(h) {
 	h.step = ASLEEP; h.phase = SEEKING; h.token = 0; h.revoked = 0; h.outstanding = false;
+	h.recent = false;
 	assign(h.seen, 0, 0, 0, 0)
 }
 
@@ -91,8 +107,18 @@ inline revoke(h) {
 	h.grant = 0; h.next = 0; h.not_after = 0
 }
 
+#ifdef BREAK_12_RESUME_WHEN_LATE
+#define MAY_RESUME (me.phase == HOLDING && visible.token == REPAIRED)
+#else
+#define MAY_RESUME (me.phase == HOLDING && visible.token == REPAIRED && me.recent)
+#endif
+
 inline get() {
 	if
+	/* Rule 12: the running holder takes a repaired record as its own. */
+	:: MAY_RESUME ->
+		me.step = WRITING; me.outstanding = false;
+		assign(me.seen, me.token, me.seen.start, visible.end, visible.version)
 	:: me.phase == SEEKING ->
 #ifdef BREAK_4_REUSE_TOKEN
 		me.token = _pid + 1;
@@ -142,6 +168,7 @@ inline compose(now) {
 #else
 		wanted.end = me.revoked
 #endif
+	:: me.step == GIVING_BACK -> wanted.end = me.revoked
 	:: else ->
 		if
 		:: wanted.token != me.token ->
@@ -183,7 +210,9 @@ inline swap() {
 		apply(wanted); copy(durable, visible);
 		if
 		:: me.phase == RELEASING -> forget(me)
-		:: else -> copy(me.seen, visible); me.outstanding = false; me.step = GRANTING
+		:: else ->
+			copy(me.seen, visible); me.outstanding = false; me.recent = true;
+			me.step = GRANTING
 		fi
 	:: !MATCHES(wanted, me.seen.token) -> me.step = ASLEEP
 	/* It may stay in flight for ever, which is a lost write. */
@@ -191,7 +220,43 @@ inline swap() {
 		copy(late, wanted); late_expects = me.seen.token; in_flight = true; unknown()
 	:: faults < FAULTS && MATCHES(wanted, me.seen.token) -> apply(wanted); unknown()
 	fi;
+	me.revoked = (me.phase == RELEASING -> me.revoked : 0);
 	assign(wanted, 0, 0, 0, 0)
+}
+
+/* Rule 11: first the module's grant is shortened, */
+inline shorten() {
+#ifdef BREAK_11_LOOK_BEFORE_SHORTENING
+	me.revoked = WINDOW;
+#endif
+#ifdef BREAK_11_GRANT_STAYS_LONG
+	skip;
+#else
+	me.not_after = WINDOW;
+#endif
+	me.step = SHORTENED
+}
+
+/* and then it is asked how far it has issued. */
+inline look() {
+	if
+	:: me.changed -> me.step = ASLEEP; me.revoked = 0
+	:: else ->
+		me.revoked = (me.revoked -> me.revoked : MAX(WINDOW, me.next));
+		me.step = GIVING_BACK
+	fi
+}
+
+/* Nothing can be done with a lost record, so its loss and its repair are one step. */
+inline repair() {
+#ifdef BREAK_12_FLOOR_BEFORE_LOST_END
+	visible.end = 0;
+#else
+	visible.end = MAX(visible.end, durable.end);
+#endif
+	versions++;
+	assign(visible, REPAIRED, visible.end, visible.end, versions);
+	copy(durable, visible)
 }
 
 inline install() {
@@ -219,6 +284,7 @@ inline issue(ms) {
 inline clone() {
 	other.step = me.step; other.phase = me.phase; other.token = me.token;
 	other.revoked = me.revoked; other.outstanding = me.outstanding;
+	other.recent = me.recent;
 	copy(other.seen, me.seen);
 	revoke(other);
 	other.changed = true;
@@ -237,8 +303,11 @@ end:	do
 	:: d_step { me.step == ASLEEP && me.changed -> take_stock(me) }
 	/* These go ahead after a change too: it may have come just after the daemon looked. */
 	:: d_step { me.step == ASLEEP && writes < WRITES -> get() }
-	:: atomic { (me.step == WRITING || me.step == ASLEEP && me.phase == HOLDING) &&
-		writes < WRITES -> swap() }
+	:: atomic { (me.step == WRITING || me.step == GIVING_BACK ||
+		     me.step == ASLEEP && me.phase == HOLDING) && writes < WRITES -> swap() }
+	:: d_step { me.step == ASLEEP && me.phase == HOLDING && !me.changed &&
+		me.not_after > WINDOW && writes < WRITES -> shorten() }
+	:: d_step { me.step == SHORTENED -> look() }
 	:: d_step { me.step == GRANTING -> install() }
 	:: d_step { me.step == ASLEEP && !me.changed && me.grant && me.grant == me.token ->
 		me.phase = RELEASING; me.revoked = me.next; revoke(me) }
@@ -261,5 +330,8 @@ end:	do
 		in_flight = false; late_expects = 0; assign(late, 0, 0, 0, 0) }
 	/* A crash loses what was never acknowledged. No version is used twice. */
 	:: d_step { visible.version != durable.version -> copy(visible, durable) }
+	:: d_step { faults < FAULTS -> faults++; repair() }
+	/* A floor may also be later than it need be. */
+	:: d_step { faults < FAULTS -> faults++; visible.end = 2 * WINDOW; repair() }
 	od
 }
