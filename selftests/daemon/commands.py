@@ -123,8 +123,8 @@ class Usage(HostCase):
         for args, cause in {
             "": "name a command",
             "start": "unknown command 'start'",
-            "slots --frob": "unknown option --frob",
-            "slots -x": "unknown option -x",
+            "slots --frob": "unknown option '--frob'",
+            "slots -x": "unknown option '-x'",
             "slots 4": "does not take '4'",
             "run --json": "run does not take --json",
             "init --floor": "needs a value",

@@ -14,10 +14,9 @@ struct scratch {
 };
 
 /* Strings that last until the end of the enclosing block. */
-#define SCRATCH		    ((&(struct scratch){ "" })->text)
-#define TIME_TEXT(ms)	    snowflake_format_time(ms, SCRATCH)
-#define DURATION_TEXT(ms)   snowflake_format_duration(ms, SCRATCH)
-#define LAYOUT_TEXT(header) header_format(header, SCRATCH)
+#define SCRATCH		  ((&(struct scratch){ "" })->text)
+#define TIME_TEXT(ms)	  snowflake_format_time(ms, SCRATCH)
+#define DURATION_TEXT(ms) snowflake_format_duration(ms, SCRATCH)
 
 static inline int64_t min64(int64_t a, int64_t b)
 {

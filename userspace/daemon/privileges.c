@@ -11,7 +11,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "daemon.h"
+#include "common/log.h"
+#include "privileges.h"
+#include "setup.h"
 
 #define DEFAULT_USER "snowflake"
 

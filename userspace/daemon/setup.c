@@ -2,10 +2,13 @@
 /* From the file, the environment and the defaults to a complete configuration and a store. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
-#include "daemon.h"
+#include "common/log.h"
+#include "lease/lease.h"
+#include "setup.h"
 
 struct config config;
 struct store *store;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A host, its supervisor and its daemon: the simulation's counterpart of actions.c and run.c. */
+/* A host, its supervisor and its daemon: the simulation's counterpart of actions.c and loop.c. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* What init, repair, slots, reserve and who share. */
 #include <ctype.h>
 #include <string.h>
 
-#include "daemon/daemon.h"
+#include "admin.h"
+#include "daemon/privileges.h"
 
 void admin_store_failed(const char *doing)
 {
@@ -23,20 +23,6 @@ struct store_header admin_header(void)
 	if (result)
 		admin_store_failed("read the header");
 	return header;
-}
-
-int admin_module_layout(struct store_header *layout)
-{
-	struct snowflake_info info;
-	struct snowflake *device;
-	int err = snowflake_open(&device, 0);
-
-	if (!err)
-		err = snowflake_get_info(device, &info, sizeof(info));
-	snowflake_close(device);
-	if (!err)
-		*layout = header_from_info(&info);
-	return err;
 }
 
 uint64_t admin_id(const char *text, const struct store_header *header, int64_t *ms)
@@ -134,16 +120,4 @@ int admin_each_slot(const struct arguments *args, const struct store_header *hea
 			status = EXIT_FAILURE;
 	}
 	return status;
-}
-
-/* The names in records are printable ASCII. */
-void admin_print_json_string(const char *text)
-{
-	putchar('"');
-	for (; *text; text++) {
-		if (*text == '"' || *text == '\\')
-			putchar('\\');
-		putchar(*text);
-	}
-	putchar('"');
 }

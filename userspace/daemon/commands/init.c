@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* snowflaked init and repair: the only commands that create anything in a store. */
+/* snowflaked init: creates a store. */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "daemon/daemon.h"
+#include "admin.h"
+#include "common/snapshot.h"
+#include "daemon/privileges.h"
 
 static struct store_header parse_layout(const char *text)
 {
@@ -34,12 +37,15 @@ static struct store_header parse_layout(const char *text)
 /* False if the layout is only the default, for want of a module and of --layout. */
 static bool choose_layout(const struct arguments *args, struct store_header *header)
 {
+	struct snapshot module;
 	int err;
 
 	*header = parse_layout(args->layout ? args->layout : "twitter");
 	if (args->layout)
 		return true;
-	err = admin_module_layout(header);
+	err = snapshot_take(&module);
+	if (!err)
+		*header = header_from_info(&module.info);
 	if (err && err != -ENOENT && err != -ENXIO && err != -ENODEV)
 		die("cannot read the layout from %s: %s; or give --layout", snowflake_device_path(),
 		    snowflake_strerror(err));
@@ -97,38 +103,4 @@ int init_command(const struct arguments *args)
 		printf("no id is issued before the floor, which is %s from now\n",
 		       DURATION_TEXT(header.floor_ms - snowflake_now_ms()));
 	return EXIT_SUCCESS;
-}
-
-static bool repair_slot(struct slot slot, const void *context)
-{
-	const struct record *fresh = context;
-	struct record record;
-	uint64_t version = STORE_NO_VERSION;
-	enum store_result result = store_get(store, slot, &record, &version);
-
-	if (result == STORE_OK) {
-		printf("dc %u worker %u is intact\n", slot.dc, slot.worker);
-		return true;
-	}
-	if (result == STORE_MISSING)
-		version = STORE_NO_VERSION;
-	/* A record of a newer format comes with no version, and must be left alone. */
-	else if (result != STORE_CORRUPT || version == STORE_NO_VERSION)
-		admin_store_failed("read the record");
-	if (store_swap(store, slot, fresh, &version))
-		admin_store_failed("repair the record");
-	printf("dc %u worker %u is repaired, and free from %s\n", slot.dc, slot.worker,
-	       TIME_TEXT(fresh->tenure.end_ms));
-	return true;
-}
-
-int repair_command(const struct arguments *args)
-{
-	struct store_header header = admin_header();
-	struct record record = { 0 };
-
-	/* The lost record may have covered a window that began just now. */
-	record.tenure.start_ms = admin_floor(args, &header, snowflake_now_ms() + config.window);
-	record_release(&record, record.tenure.start_ms);
-	return admin_each_slot(args, &header, repair_slot, &record);
 }

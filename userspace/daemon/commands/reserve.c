@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* snowflaked reserve: keeps slots for generators that are not ours, and gives them back. */
+#include <stdio.h>
 #include <string.h>
 
-#include "daemon/daemon.h"
+#include "admin.h"
 
 #define ATTEMPTS 5
 

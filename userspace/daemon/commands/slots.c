@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* snowflaked slots: the holder and the time left of each slot. */
-#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "daemon/daemon.h"
+#include "admin.h"
+#include "common/json.h"
 
 enum finding {
 	MISSING,
@@ -60,17 +61,19 @@ static void print_json(struct slot slot, const struct row *row, int64_t now_ms)
 {
 	const struct tenure *tenure = &row->tenure;
 
-	printf("{\"dc\":%u,\"worker\":%u,\"state\":\"%s\"", slot.dc, slot.worker,
-	       state_name(row, now_ms));
+	json_open(NULL, '{');
+	json_int("dc", slot.dc);
+	json_int("worker", slot.worker);
+	json_string("state", state_name(row, now_ms));
 	if (row->state != RECORD_UNUSED) {
-		fputs(",\"host\":", stdout);
-		admin_print_json_string(tenure->host);
-		printf(",\"start_ms\":%" PRId64, tenure->start_ms);
+		json_string("host", tenure->host);
+		json_int("start_ms", tenure->start_ms);
 	}
-	if (has_end(row))
-		printf(",\"end_ms\":%" PRId64 ",\"left_ms\":%" PRId64, tenure->end_ms,
-		       max64(tenure->end_ms - now_ms, 0));
-	puts("}");
+	if (has_end(row)) {
+		json_int("end_ms", tenure->end_ms);
+		json_int("left_ms", max64(tenure->end_ms - now_ms, 0));
+	}
+	json_close('}');
 }
 
 struct totals {

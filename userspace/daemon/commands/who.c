@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* snowflaked who: the host that held an id's slot at its time. */
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "daemon/daemon.h"
+#include "admin.h"
+#include "common/json.h"
 
 static const char *why_nobody(const struct store_header *header, const struct record *record,
 			      int64_t ms)
@@ -19,6 +21,7 @@ static bool tell(const struct store_header *header, const char *text, bool json)
 	const struct tenure *tenure;
 	struct record record;
 	uint64_t version;
+	char digits[24];
 	int64_t ms;
 	uint64_t id = admin_id(text, header, &ms);
 	uint64_t node = id >> header->seq_bits;
@@ -40,10 +43,14 @@ static bool tell(const struct store_header *header, const char *text, bool json)
 		       TIME_TEXT(ms), tenure->host);
 		return true;
 	}
-	printf("{\"id\":\"%" PRIu64 "\",\"dc\":%u,\"worker\":%u,\"unix_ms\":%" PRId64 ",\"host\":",
-	       id, slot.dc, slot.worker, ms);
-	admin_print_json_string(tenure->host);
-	puts("}");
+	snprintf(digits, sizeof(digits), "%" PRIu64, id);
+	json_open(NULL, '{');
+	json_string("id", digits);
+	json_int("dc", slot.dc);
+	json_int("worker", slot.worker);
+	json_int("unix_ms", ms);
+	json_string("host", tenure->host);
+	json_close('}');
 	return true;
 }
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Every write to the store, and every change to the module's grant. */
 #include <string.h>
 
-#include "machine.h"
+#include "hold.h"
 
 void hold_forget(struct lease *lease)
 {

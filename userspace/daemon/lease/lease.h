@@ -102,7 +102,7 @@ typedef enum lease_action lease_handler(struct lease *lease);
 struct lease {
 	struct lease_io io;
 
-	/* The driver may read these. */
+	/* The caller may read these. */
 	struct lease_settings settings;
 	struct lease_counters counters;
 	struct slot shown; /* the slot to report; its worker is LEASE_AUTO before the first */
@@ -110,7 +110,7 @@ struct lease {
 	char refusal[LEASE_TEXT_SIZE]; /* why the last request was not carried out, or empty */
 	bool hurried; /* this sleep is only a pause after a lost race */
 
-	lease_handler *next;
+	lease_handler *next; /* NULL for the LEASE_INFO that begins a cycle */
 	struct lease_term term;
 	struct pool pool;
 	uint64_t generation;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Finding a slot to claim, or to move to. */
 #include <stdio.h>
 
-#include "machine.h"
+#include "hold.h"
+#include "seek.h"
 
 void lease_visit(void *context, struct slot slot, const struct record *record, uint64_t version)
 {

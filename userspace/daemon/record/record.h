@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <snowflake.h>
+#include "common/util.h"
 
 /* Exact in a double, so that any JSON tool can read a record. */
 #define RECORD_TIME_MAX	 ((1LL << 53) - 1)
@@ -81,5 +81,6 @@ bool header_same_layout(const struct store_header *a, const struct store_header 
 
 /* "41,5,5,12@1288834974657", as --layout takes it. Returns @buf. */
 char *header_format(const struct store_header *header, char buf[HEADER_TEXT_SIZE]);
+#define LAYOUT_TEXT(header) header_format(header, SCRATCH)
 
 #endif /* SNOWFLAKED_RECORD_H */

@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* Carries out the lease machine's actions on the real module and store. */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
-#include <time.h>
 
-#include "daemon/daemon.h"
+#include "actions.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "daemon/setup.h"
 
-int64_t driver_uptime_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
-}
-
-struct snowflake *driver_open(struct snowflake_info *info)
+struct snowflake *actions_open(struct snowflake_info *info)
 {
 	struct snowflake *device;
 	int err = snowflake_open(&device, SNOWFLAKE_ADMIN);
@@ -46,8 +40,8 @@ static void log_for_lease(const struct lease *lease, int priority, const char *t
 		 store_name(store), text);
 }
 
-void driver_start(struct lease *lease, const struct snowflake_info *info, struct slot slot,
-		  bool release_only)
+void actions_start(struct lease *lease, const struct snowflake_info *info, struct slot slot,
+		   bool release_only)
 {
 	const struct lease_settings settings = {
 		.slot = slot,
@@ -64,7 +58,7 @@ void driver_start(struct lease *lease, const struct snowflake_info *info, struct
 		die("out of memory");
 }
 
-enum lease_action driver_step(struct lease *lease, struct snowflake *device)
+enum lease_action actions_step(struct lease *lease, struct snowflake *device)
 {
 	struct lease_io *io = &lease->io;
 	enum lease_action action;
@@ -73,7 +67,7 @@ enum lease_action driver_step(struct lease *lease, struct snowflake *device)
 	if (getrandom(&io->random, sizeof(io->random), 0) != sizeof(io->random))
 		die("cannot get random bytes: %s", strerror(errno));
 	io->now_ms = snowflake_now_ms();
-	io->uptime_ms = driver_uptime_ms();
+	io->uptime_ms = boottime_ms();
 
 	action = lease_step(lease);
 	switch (action) {

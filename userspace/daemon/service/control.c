@@ -1,35 +1,16 @@
 // SPDX-License-Identifier: MIT
-/*
- * Both ends of the control socket. Only the daemon can change the grant while
- * it runs, so confirm-clock, confirm-clone and move ask it to.
- *
- * One packet each way. A request is a struct request; the answer is '0' or '1',
- * the exit status, and then a line for the admin.
- */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
-#include "daemon/daemon.h"
+#include "common/log.h"
+#include "control.h"
+#include "daemon/setup.h"
 
-#define ANSWER_SIZE	 (LEASE_TEXT_SIZE + 128)
-#define ANSWER_TIMEOUT_S 120
-
-enum request_kind {
-	REQUEST_CONFIRM_CLOCK = 1,
-	REQUEST_CONFIRM_CLONE = 2,
-	REQUEST_MOVE = 3,
-};
-
-struct request {
-	uint32_t kind;
-	struct slot target;
-};
-
-static struct sockaddr_un control_address(void)
+struct sockaddr_un control_address(void)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
@@ -77,18 +58,18 @@ void control_accept(struct control *control)
 
 bool control_receive(struct control *control, struct lease *lease)
 {
-	struct request request;
+	struct control_request request;
 
 	if (recv(control->client, &request, sizeof(request), MSG_TRUNC) != sizeof(request))
 		request.kind = 0;
 	switch (request.kind) {
-	case REQUEST_CONFIRM_CLOCK:
+	case CONTROL_CONFIRM_CLOCK:
 		lease_confirm_clock(lease);
 		break;
-	case REQUEST_CONFIRM_CLONE:
+	case CONTROL_CONFIRM_CLONE:
 		lease_confirm_clone(lease);
 		break;
-	case REQUEST_MOVE:
+	case CONTROL_MOVE:
 		lease_move(lease, request.target);
 		break;
 	default:
@@ -103,7 +84,7 @@ void control_answer(struct control *control, const struct lease *lease,
 		    const struct snowflake_info *info)
 {
 	int64_t behind_ms = info->resume_ms - info->now_ms;
-	char text[ANSWER_SIZE];
+	char text[CONTROL_ANSWER_SIZE];
 
 	if (lease->refusal[0])
 		snprintf(text, sizeof(text), "1%s", lease->refusal);
@@ -121,51 +102,4 @@ void control_answer(struct control *control, const struct lease *lease,
 			 TIME_TEXT(info->not_after_ms));
 	send(control->client, text, strlen(text), MSG_NOSIGNAL);
 	hang_up(control);
-}
-
-static int ask_daemon(struct request request)
-{
-	const struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_S };
-	struct sockaddr_un address = control_address();
-	char answer[ANSWER_SIZE] = "";
-	int fd;
-
-	privileges_drop();
-	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
-	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
-	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
-		die("cannot reach a running snowflaked at %s: %s", address.sun_path,
-		    strerror(errno));
-	if (send(fd, &request, sizeof(request), MSG_NOSIGNAL) < 0 ||
-	    recv(fd, answer, sizeof(answer) - 1, 0) <= 0)
-		die("snowflaked did not answer; its log says what it did");
-	close(fd);
-	if (answer[0] != '0')
-		die("%s", answer + 1);
-	puts(answer + 1);
-	return EXIT_SUCCESS;
-}
-
-int confirm_clock_command(const struct arguments *args)
-{
-	(void)args;
-	return ask_daemon((struct request){ .kind = REQUEST_CONFIRM_CLOCK });
-}
-
-int confirm_clone_command(const struct arguments *args)
-{
-	(void)args;
-	return ask_daemon((struct request){ .kind = REQUEST_CONFIRM_CLONE });
-}
-
-int move_command(const struct arguments *args)
-{
-	struct store_header layout;
-	int err = admin_module_layout(&layout);
-
-	(void)args;
-	if (err)
-		die("cannot open %s: %s", snowflake_device_path(), snowflake_strerror(err));
-	return ask_daemon((struct request){ .kind = REQUEST_MOVE, .target = setup_slot(&layout) });
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* snowflaked run: the event loop around the lease machine. And snowflaked release. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,13 +7,19 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "daemon/daemon.h"
+#include "actions.h"
+#include "common/clock.h"
+#include "common/log.h"
+#include "control.h"
+#include "loop.h"
+#include "metrics.h"
+#include "notify.h"
 
 /* How often a sleep looks at the module, for a clone or a grant that has run out. */
 #define LOOK_EVERY_MS 1000
 
 struct daemon {
-	struct lease lease;
+	struct lease *lease;
 	struct snowflake *device;
 	struct control control;
 	int signals, clock_steps;
@@ -48,7 +53,7 @@ static int watch_clock(void)
 
 static void feed_watchdog(struct daemon *daemon)
 {
-	int64_t uptime_ms = driver_uptime_ms();
+	int64_t uptime_ms = boottime_ms();
 
 	if (!daemon->watchdog_ms || uptime_ms < daemon->next_watchdog_ms)
 		return;
@@ -111,7 +116,7 @@ static bool wait_for_event(struct daemon *daemon, int timeout_ms)
 	if (fds[1].revents)
 		return read(daemon->clock_steps, &ticks, sizeof(ticks)) < 0 && errno == ECANCELED;
 	if (fds[2].revents)
-		return control_receive(control, &daemon->lease);
+		return control_receive(control, daemon->lease);
 	if (fds[3].revents)
 		control_accept(control);
 	return false;
@@ -119,7 +124,7 @@ static bool wait_for_event(struct daemon *daemon, int timeout_ms)
 
 static int next_look_ms(const struct daemon *daemon, const struct snowflake_info *info)
 {
-	int64_t ms = min64(daemon->lease.io.wake_ms - driver_uptime_ms(), LOOK_EVERY_MS);
+	int64_t ms = min64(daemon->lease->io.wake_ms - boottime_ms(), LOOK_EVERY_MS);
 
 	if (daemon->watchdog_ms)
 		ms = min64(ms, daemon->watchdog_ms);
@@ -131,7 +136,7 @@ static int next_look_ms(const struct daemon *daemon, const struct snowflake_info
 /* Signals are taken only here, so a stop never falls between a claim and its grant. */
 static void sleep_until_due(struct daemon *daemon)
 {
-	const struct lease *lease = &daemon->lease;
+	const struct lease *lease = daemon->lease;
 	const struct snowflake_info before = look(daemon);
 	struct snowflake_info info = before;
 
@@ -144,33 +149,15 @@ static void sleep_until_due(struct daemon *daemon)
 	while (!wait_for_event(daemon, next_look_ms(daemon, &info)) && !daemon->stopping) {
 		feed_watchdog(daemon);
 		info = look(daemon);
-		if (info.state != before.state || driver_uptime_ms() >= lease->io.wake_ms)
+		if (info.state != before.state || boottime_ms() >= lease->io.wake_ms)
 			break;
 	}
 }
 
-int run_command(const struct arguments *args)
+bool loop_run(struct lease *lease, struct snowflake *device)
 {
-	static struct daemon daemon;
+	struct daemon daemon = { .lease = lease, .device = device };
 	enum lease_action action = LEASE_SLEEP;
-	struct snowflake_info info;
-	struct store_header layout;
-	int err;
-
-	(void)args;
-	daemon.device = driver_open(&info);
-	if (!daemon.device)
-		die("there is no %s: is the module loaded?", snowflake_device_path());
-	layout = header_from_info(&info);
-	driver_start(&daemon.lease, &info, setup_slot(&layout), false);
-
-	err = privileges_make_folder(config.runtime_dir);
-	if (err)
-		log_line(LOG_WARNING, "cannot set up %s: %s", config.runtime_dir, strerror(-err));
-	privileges_drop();
-	if (!geteuid() && !config.run_as)
-		log_line(LOG_WARNING,
-			 "there is no user snowflake; staying root, with no capability");
 
 	control_listen(&daemon.control);
 	daemon.watchdog_ms = notify_watchdog_ms();
@@ -181,45 +168,17 @@ int run_command(const struct arguments *args)
 
 	while (!daemon.stopping && action != LEASE_FAILED) {
 		feed_watchdog(&daemon);
-		action = driver_step(&daemon.lease, daemon.device);
+		action = actions_step(lease, device);
 		if (action == LEASE_SLEEP)
 			sleep_until_due(&daemon);
 	}
 	if (action == LEASE_FAILED) {
-		metrics_write(&daemon.lease);
-		notify("STATUS=%s", daemon.lease.problem);
-		return EXIT_FAILURE;
+		metrics_write(lease);
+		notify("STATUS=%s", lease->problem);
+		return false;
 	}
 	notify("STOPPING=1");
 	log_line(LOG_INFO,
 		 "stopping; a grant stays in force until its end or 'snowflaked release'");
-	return EXIT_SUCCESS;
-}
-
-int release_command(const struct arguments *args)
-{
-	static struct lease lease;
-	struct snowflake_info info;
-	struct snowflake *device = driver_open(&info);
-	enum lease_action action;
-
-	(void)args;
-	if (!device || !(info.flags & SNOWFLAKE_INFO_GRANTED)) {
-		log_line(LOG_INFO, "there is no grant to release");
-		snowflake_close(device);
-		return EXIT_SUCCESS;
-	}
-	privileges_drop();
-	driver_start(&lease, &info, (struct slot){ info.dc, info.worker }, true);
-	do {
-		action = driver_step(&lease, device);
-		if (action == LEASE_SLEEP)
-			poll(NULL, 0, max64(lease.io.wake_ms - driver_uptime_ms(), 0));
-	} while (action != LEASE_DONE && action != LEASE_FAILED);
-	snowflake_close(device);
-
-	if (action == LEASE_DONE)
-		return EXIT_SUCCESS;
-	log_line(LOG_ERR, "the slot was not released, and is free once its window has ended");
-	return EXIT_FAILURE;
+	return true;
 }

@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "daemon/daemon.h"
+#include "common/log.h"
+#include "daemon/setup.h"
+#include "metrics.h"
 
 static void begin_metric(FILE *file, const struct slot *slot, const char *name, const char *type,
 			 const char *help)

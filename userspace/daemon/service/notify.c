@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* sd_notify(3) is one datagram, which spares containers libsystemd. */
 #include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "daemon/daemon.h"
+#include "daemon/lease/lease.h"
+#include "notify.h"
 
 bool notify(const char *format, ...)
 {

@@ -1,19 +1,20 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Inside the machine. A cycle starts with LEASE_INFO and ends in a sleep:
+ * How a cycle begins and ends. It starts with LEASE_INFO and ends in a sleep.
+ * Each file of the machine calls only those below it:
  *
- *	cycle.c		what the module holds; the clock; sleeps and failures
- *	seek.c		header, list, get: a slot to claim or to move to
- *	hold.c		get, swap, then set or extend; revoke and release
+ *	lease.c		decides what the cycle is for
+ *	seek.c		finds a slot to claim or to move to
+ *	hold.c		writes the slot's record, and then changes the grant
+ *	cycle.c		sleeps, retries and failures
  *
  * A function named on_X handles the outcome of an action.
  */
-#ifndef SNOWFLAKED_MACHINE_H
-#define SNOWFLAKED_MACHINE_H
+#ifndef SNOWFLAKED_CYCLE_H
+#define SNOWFLAKED_CYCLE_H
 
 #include <syslog.h>
 
-#include "common/util.h"
 #include "lease.h"
 
 static inline enum lease_action ask(struct lease *lease, enum lease_action action,
@@ -52,13 +53,4 @@ enum lease_action cycle_fail(struct lease *lease, const char *format, ...) __pri
 enum lease_action cycle_store_failed(struct lease *lease, const char *doing);
 enum lease_action cycle_module_failed(struct lease *lease, const char *doing);
 
-enum lease_action seek_header(struct lease *lease);
-enum lease_action seek_move(struct lease *lease);
-
-/* Claims the slot whose record is in lease->io. */
-enum lease_action hold_claim(struct lease *lease);
-enum lease_action hold_continue(struct lease *lease);
-enum lease_action hold_leave(struct lease *lease);
-void hold_forget(struct lease *lease);
-
-#endif /* SNOWFLAKED_MACHINE_H */
+#endif /* SNOWFLAKED_CYCLE_H */

@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: MIT
+/* snowflaked run: opens the device, drops privileges, and starts the service. */
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "daemon/privileges.h"
+#include "daemon/service/actions.h"
+#include "daemon/service/loop.h"
+#include "daemon/setup.h"
+
+int run_command(const struct arguments *args)
+{
+	static struct lease lease;
+	struct snowflake_info info;
+	struct snowflake *device = actions_open(&info);
+	struct store_header layout;
+	int err;
+
+	(void)args;
+	/* A closed log or store connection must not end the renewals. */
+	signal(SIGPIPE, SIG_IGN);
+	if (!device)
+		die("there is no %s: is the module loaded?", snowflake_device_path());
+	layout = header_from_info(&info);
+	actions_start(&lease, &info, setup_slot(&layout), false);
+
+	err = privileges_make_folder(config.runtime_dir);
+	if (err)
+		log_line(LOG_WARNING, "cannot set up %s: %s", config.runtime_dir, strerror(-err));
+	privileges_drop();
+	if (!geteuid() && !config.run_as)
+		log_line(LOG_WARNING,
+			 "there is no user snowflake; staying root, with no capability");
+	return loop_run(&lease, device) ? EXIT_SUCCESS : EXIT_FAILURE;
+}

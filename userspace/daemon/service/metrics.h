@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+/* The text file for node_exporter's textfile collector. */
+#ifndef SNOWFLAKED_METRICS_H
+#define SNOWFLAKED_METRICS_H
+
+#include "daemon/lease/lease.h"
+
+void metrics_write(const struct lease *lease);
+
+#endif /* SNOWFLAKED_METRICS_H */
