@@ -18,7 +18,7 @@ NAME = f"snowflake-{VERSION}"
 PROGRAMS = ["snowflakectl", "snowflaked", "snowflake-httpd"]
 FORBIDDEN = ("depmod dkms insmod ldconfig modprobe systemctl systemd-sysusers udevadm "
              "useradd").split()
-KERNEL = subprocess.check_output([tap.ROOT / "selftests/vm/kernel", "6.1"], text=True).strip()
+KERNEL = subprocess.check_output([tap.ROOT / "selftests/vm/kernel", "default"], text=True).strip()
 
 scratch = tempfile.TemporaryDirectory()
 TOP = Path(scratch.name)
@@ -88,7 +88,7 @@ class Install(unittest.TestCase):
 
         for program in PROGRAMS:
             self.assertEqual(run(prefix / "bin" / program, "--version"), f"{program} {VERSION}\n")
-        self.assertEqual(len(list(prefix.glob("lib/modules/6.1.*/extra/snowflake.ko"))), 1)
+        self.assertEqual(len(list(prefix.glob("lib/modules/*/extra/snowflake.ko"))), 1)
         self.assertIn(f'ExecStart="{prefix}/bin/snowflaked" run',
                       (prefix / "lib/systemd/system/snowflaked.service").read_text())
 
@@ -112,7 +112,7 @@ class Install(unittest.TestCase):
             "usr/local/lib/udev/rules.d/60-snowflake.rules",
             "usr/local/share/bash-completion/completions/snowflaked",
             "usr/local/share/man/man4/snowflake.4"}, set(found))
-        self.assertRegex("\n".join(found), r"(?m)^lib/modules/6\.1\.0-.*/snowflake\.ko$")
+        self.assertRegex("\n".join(found), r"(?m)^lib/modules/\d.*/snowflake\.ko$")
         json.loads((self.out / "etc/cdi/snowflake-id.json").read_text())
         for path in self.out.rglob("*"):
             self.assertIn(path.stat().st_mode & 0o7777, (0o644, 0o755), path)

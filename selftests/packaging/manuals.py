@@ -98,7 +98,7 @@ class Pages(unittest.TestCase):
                           - set(re.findall(r"\w+", headers)))
 
     def test_module_parameters(self):
-        module = output(tap.ROOT / "selftests/vm/module", "6.1").strip()
+        module = output(tap.ROOT / "selftests/vm/module", "default").strip()
         parameters = output("/sbin/modinfo", "-F", "parm", module)
         self.assert_names("snowflake.4", re.findall(r"(?m)^(\w+):", parameters))
 

@@ -2,14 +2,18 @@
 $(KSELFTEST):
 	@selftests/vm/kernel-tools >/dev/null
 
-.PHONY: demo shell guest-modules
-demo:
-	@scripts/deps build vm
+.PHONY: guest demo shell guest-modules
+guest:
+	@scripts/deps build vm && selftests/vm/kernel default >/dev/null || { printf '%s\n' "" \
+		"No guest can be had here: it takes QEMU, and a kernel from Debian's or Ubuntu's apt." \
+		"Ids for development need neither. Run 'make userspace', and then:" \
+		"  SNOWFLAKE_DEVICE=local $(B)/bin/snowflakectl next" >&2; exit 1; }
+
+demo: guest
 	@$(MAKE) $(SUBMAKE_JOBS) $(B)/bin/snowflakectl
 	@selftests/vm/run -- selftests/vm/demo
 
-shell:
-	@scripts/deps build vm
+shell: guest
 	@$(MAKE) $(SUBMAKE_JOBS) userspace
 	@selftests/vm/run --cpus 2 --interactive -- selftests/vm/demo --shell
 

@@ -83,7 +83,9 @@ class Guest:
             # arm64's spinlocks are queues, which stall on each waiter that the host has
             # preempted. On one thread, a CPU that spins hands over to the next.
             crowded = not self.native and options.cpus > len(os.sched_getaffinity(0))
-            threads = "single" if options.icount or crowded else "multi"
+            # With a thread for each CPU, QEMU 7.2 crashes new kernels as they patch their code.
+            newest = options.kernel.startswith("newest")
+            threads = "single" if options.icount or crowded or newest else "multi"
             self.qemu += ["-accel", f"tcg,thread={threads}", "-cpu",
                           "qemu64,+rdrand,+rdtscp" if self.native else "cortex-a72"]
         if options.icount:
@@ -91,12 +93,13 @@ class Guest:
         if options.qmp:
             self.qemu += ["-qmp", f"unix:{escape(options.qmp)},server=on,wait=off"]
         args = ["console=ttyS0" if self.native else "console=ttyAMA0", *KERNEL_ARGS]
-        if options.kernel in ("6.1", "6.12") and not (options.icount or options.kvm):
+        if options.kernel in ("default", "6.1", "6.12") and not (options.icount or options.kvm):
             args += SHORTCUTS
         if options.kernel == "kcsan":
             args += ["kcsan.skip_watch=200", "kcsan.udelay_task=40"]
+        clock = "vm" if options.icount else "host"
         self.qemu += ["-machine", "q35,sata=off,smbus=off,smm=off" if self.native else "virt",
-                      "-rtc", f"base={options.rtc or 'utc'},clock={'vm' if options.icount else 'host'}",
+                      "-rtc", f"base={options.rtc or 'utc'},clock={clock}",
                       "-kernel", str(self.kernel / ("vmlinux" if self.native else "vmlinuz")),
                       "-append", " ".join(args + options.append)]
 
@@ -175,5 +178,6 @@ class Guest:
             # Two channels into one file would lose the order, and could split a line.
             job += " 2>&1"
         setup = "\n".join(map(shlex.join, self.setup))
-        script = f"setup() {{\n{setup}\n}}\njob() {{\ncd {shlex.quote(str(ROOT))} && exec {job}\n}}\n"
+        job = f"cd {shlex.quote(str(ROOT))} && exec {job}"
+        script = f"setup() {{\n{setup}\n}}\njob() {{\n{job}\n}}\n"
         self.root.file("/.vm/job", os.fsencode(script))
