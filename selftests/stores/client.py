@@ -83,9 +83,11 @@ class Client:
     """Every answer is checked: no password, one line, and a cause for each failure."""
 
     def __init__(self, url: str, timeout_ms: int = PATIENT_MS, wrapper: tuple[str, ...] = (),
-                 program: Path = PROGRAM, **options: object) -> None:
+                 program: Path = PROGRAM, variables: dict[str, str] | None = None,
+                 **options: object) -> None:
         extra = [str(word) for option in options.items() for word in option]
         env = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+        env |= variables or {}
         if "strace" in wrapper:
             env["ASAN_OPTIONS"] = "detect_leaks=0"
         self.process = subprocess.Popen([*wrapper, program, url, str(timeout_ms), *extra],

@@ -8,7 +8,8 @@ import servers
 import tap
 from client import HASTY_MS, Record, held
 from conformance import KEY, SLOT, SharedStore, StoreCase
-from servers import PASSWORD, quote
+from proxy import Proxy
+from servers import LOOPBACK, PASSWORD, quote
 from waiting import wait_for
 
 
@@ -98,6 +99,29 @@ class PostgreSQL(SharedStore, StoreCase):
         self.ready()
         client = self.with_settings("default_transaction_read_only=on")
         self.expect(client.get(SLOT), "unavailable", "read-only")
+
+    def test_hosts_from_outside_the_url_are_all_tried_within_one_call(self):
+        self.ready()
+        hanging = self.enterContext(Proxy(self.server.port))
+        hanging.arm("hold_reply")
+        hosts, ports = f"{LOOPBACK},{LOOPBACK}", f"{hanging.port},{self.server.port}"
+        services = self.server.folder / "services"
+        services.write_text(f"[ids]\nhost={hosts}\nport={ports}\n")
+        bare = self.url.replace(self.server.address, "")
+        for url, variables in [
+            (bare, {"PGHOST": hosts, "PGPORT": ports}),
+            (f"{bare}&port={ports}", {"PGHOSTADDR": hosts}),
+            (f"{bare}&service=ids", {"PGSERVICEFILE": str(services)}),
+        ]:
+            with self.subTest(variables):
+                # Only a machine too busy to log in within a second needs a second client.
+                wait_for("a first call that succeeds", lambda: self.connect(
+                    url, 4 * HASTY_MS, variables=variables).header().result == "ok", 60)
+        self.assertGreaterEqual(hanging.connections, 3)
+        self.expect(self.connect(f"{bare}&service=other", variables=variables).header(),
+                    "unavailable", '"other" not found')
+        self.expect(self.connect(bare, variables={"PGHOST": LOOPBACK, "PGPORT": ports}).header(),
+                    "unavailable", "differ in length")
 
     def test_select_and_update_are_all_that_a_host_needs(self):
         version = self.ready()

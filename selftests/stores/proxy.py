@@ -17,7 +17,7 @@ class Proxy:
     hold_request  the server gets it only at deliver(), with the client long gone
     """
 
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, listen: tuple[str, int] = (LOOPBACK, 0)) -> None:
         self.target = port
         self.fault = ""
         self.trigger = b""
@@ -29,9 +29,9 @@ class Proxy:
         self.answered = threading.Event()
         self._delivery = threading.Event()
         self._sockets: list[socket.socket] = []
-        self._listener = socket.create_server((LOOPBACK, 0))
+        self._listener = socket.create_server(listen)
         self.port: int = self._listener.getsockname()[1]
-        self.address = f"{LOOPBACK}:{self.port}"
+        self.address = f"{listen[0]}:{self.port}"
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self) -> Self:

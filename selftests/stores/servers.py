@@ -127,6 +127,18 @@ class Server:
     def log(self) -> str:
         return (self.folder / "log").read_text(errors="replace")
 
+    def leave_root(self, tree: Path) -> Path:
+        """For a server that will not run as root. Returns a @tree that its user can reach."""
+        if os.geteuid() != 0:
+            return tree
+        tree = shutil.copytree(tree, self.folder / "tree", symlinks=True,
+                               ignore=shutil.ignore_patterns("bitcode", "locale", "man"))
+        nobody = pwd.getpwnam("nobody")
+        self.owner = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+        for path in [self.folder, *self.folder.rglob("*")]:
+            os.chown(path, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
+        return tree
+
     def spawn(self) -> None:
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(self.command(), cwd=self.folder, stdout=log,
@@ -182,24 +194,19 @@ class PostgreSQL(Server):
 
     def prepare(self) -> None:
         self.port = self.reserve_port()
-        self.tree = unpacked("postgresql-15")
         make_certificates(self.folder)
-        if os.geteuid() == 0:
-            # It will not run as root, and no other user may be able to reach root's cache.
-            self.tree = shutil.copytree(self.tree, self.folder / "tree", symlinks=True,
-                                        ignore=shutil.ignore_patterns("bitcode", "locale", "man"))
-            nobody = pwd.getpwnam("nobody")
-            self.owner = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-            for path in [self.folder, *self.folder.rglob("*")]:
-                os.chown(path, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
-        subprocess.run([self.tree / self.BIN / "initdb", "--no-sync", "--no-locale", "-E", "UTF8",
-                        "-U", "admin", "--auth-local=trust", "--auth-host=md5", "data"],
-                       cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.owner)
+        self.tree = self.leave_root(unpacked("postgresql-15"))
+        self.make_data()
         with (self.folder / "data/postgresql.conf").open("a") as conf:
             conf.write(f"listen_addresses = '{LOOPBACK}'\nport = {self.port}\n"
                        f"unix_socket_directories = '{self.folder}'\n"
                        "shared_buffers = 16MB\njit = off\nautovacuum = off\nssl = on\n"
                        "ssl_cert_file = '../server.pem'\nssl_key_file = '../server.key'\n")
+
+    def make_data(self) -> None:
+        subprocess.run([self.tree / self.BIN / "initdb", "--no-sync", "--no-locale", "-E", "UTF8",
+                        "-U", "admin", "--auth-local=trust", "--auth-host=md5", "data"],
+                       cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.owner)
 
     def set_up(self) -> None:
         self.sql("CREATE USER snowflake")

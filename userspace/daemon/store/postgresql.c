@@ -21,7 +21,8 @@
  */
 #define PRELUDE                                                                                 \
 	"SET TRANSACTION ISOLATION LEVEL READ COMMITTED;"                                       \
-	"SELECT current_setting('fsync'), set_config('statement_timeout', '%d', true),"         \
+	"SELECT current_setting('fsync'), " PG_READ_ONLY ","                                    \
+	" set_config('statement_timeout', '%d', true),"                                         \
 	" set_config('client_min_messages', 'warning', true), set_config('synchronous_commit'," \
 	" CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply'"   \
 	" ELSE 'on' END, true);%s"
@@ -40,6 +41,7 @@ struct answer {
 	PGresult *last; /* the rows of the last statement, or the error */
 	bool no_fsync;
 	bool no_table;
+	bool read_only;
 };
 
 /* Classes of error after which the server has rolled back. A pooler's errors are not here. */
@@ -73,8 +75,14 @@ static bool collect(struct pg_link *link, struct call *call, struct answer *answ
 	for (int i = 0; pg_link_next(link, call, &result); i++) {
 		if (!result)
 			return true;
-		if (i == PRELUDE_SELECT && PQntuples(result) == 1)
+		if (i == PRELUDE_SELECT && PQntuples(result) == 1) {
 			answer->no_fsync = strcmp(PQgetvalue(result, 0, 0), "on") != 0;
+			answer->read_only = *PQgetvalue(result, 0, 1) != 'f';
+		}
+		if (answer->read_only) {
+			PQclear(result);
+			return pg_link_read_only(link, call);
+		}
 		if (is_error(answer->last)) {
 			PQclear(result);
 		} else {
@@ -95,31 +103,24 @@ static enum store_result explain(struct call *call, struct answer *answer, enum 
 			 text ?: PQresultErrorMessage(answer->last));
 }
 
-/* The caller clears answer->last, whatever the result. */
-__attribute__((format(printf, 5, 6))) static enum store_result
-run(void *link, struct call *call, bool writes, struct answer *answer, const char *fmt, ...)
+static enum store_result run_once(struct pg_link *link, struct call *call, bool writes,
+				  struct answer *answer, const char *statement)
 {
 	enum store_result doubt = writes ? STORE_UNKNOWN : STORE_UNAVAILABLE;
-	char *statement, *sql;
 	bool complete;
-	va_list args;
-	int len;
+	char *sql;
 
+	PQclear(answer->last);
 	memset(answer, 0, sizeof(*answer));
 	if (!pg_link_connect(link, call))
 		return STORE_UNAVAILABLE;
-	va_start(args, fmt);
-	len = vasprintf(&statement, fmt, args);
-	va_end(args);
-	if (len >= 0) {
-		len = asprintf(&sql, PRELUDE, call_time_left(call) / 8 * 7 + 1, statement);
-		free(statement);
-	}
-	if (len < 0)
+	if (asprintf(&sql, PRELUDE, call_time_left(call) / 8 * 7 + 1, statement) < 0)
 		return call_fail(call, STORE_UNAVAILABLE, "out of memory");
 	complete = pg_link_send(link, call, sql) && collect(link, call, answer);
 	free(sql);
 
+	if (answer->read_only)
+		return STORE_UNAVAILABLE;
 	if (writes && *pg_link_warning(link))
 		return call_fail(call, STORE_UNKNOWN, "the commit may not be durable: %s",
 				 pg_link_warning(link));
@@ -131,6 +132,29 @@ run(void *link, struct call *call, bool writes, struct answer *answer, const cha
 		return call_fail(call, STORE_UNKNOWN,
 				 "the server runs with fsync = off, so no write is durable");
 	return STORE_OK;
+}
+
+/* The caller clears answer->last, whatever the result. */
+__attribute__((format(printf, 5, 6))) static enum store_result
+run(void *link, struct call *call, bool writes, struct answer *answer, const char *fmt, ...)
+{
+	enum store_result result;
+	char *statement;
+	va_list args;
+	int len;
+
+	memset(answer, 0, sizeof(*answer));
+	va_start(args, fmt);
+	len = vasprintf(&statement, fmt, args);
+	va_end(args);
+	if (len < 0)
+		return call_fail(call, STORE_UNAVAILABLE, "out of memory");
+	result = run_once(link, call, writes, answer, statement);
+	/* A pooler kept our connection open across a switchover. Nothing was written. */
+	if (answer->read_only)
+		result = run_once(link, call, writes, answer, statement);
+	free(statement);
+	return result;
 }
 
 /* A literal that means the same under any setting: the codec writes only ASCII. */

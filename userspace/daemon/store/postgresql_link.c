@@ -1,17 +1,28 @@
 // SPDX-License-Identifier: MIT
 /*
  * libpq does not time out a connection that is made without blocking, and so
- * would never get past a host that hangs. We hand it one host at a time.
+ * would never get past a server that hangs. We hand it one address at a time.
  */
 #include "postgresql_link.h"
 
 #include <errno.h>
+#include <netdb.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "url.h"
+
+/*
+ * Asked of each new connection. libpq's target_session_attrs is no substitute:
+ * it trusts what the server said at login, which a pooler replays from a cache.
+ * The second column is the schema in use, unless this client chose the search path.
+ */
+#define PROBE                                                                    \
+	"SELECT " PG_READ_ONLY ", CASE WHEN source NOT IN ('client', 'session')" \
+	" THEN format('search_path=%s', current_schema()) END"                   \
+	" FROM pg_settings WHERE name = 'search_path'"
 
 /* The parameters that are lists, with an item for each host. */
 enum {
@@ -30,10 +41,8 @@ static const char *const override_names[OVERRIDES] = {
 
 struct pg_link {
 	char *url;
-	char *lists[LISTS];
 	char *overrides[OVERRIDES];
-	size_t host_count;
-	size_t host; /* the one to try first */
+	size_t host; /* the one to try first, modulo their number */
 	PGconn *conn;
 	char warning[STORE_MESSAGE_SIZE];
 };
@@ -65,27 +74,35 @@ static const char *parameter(const PQconninfoOption *parsed, const char *name)
 {
 	for (; parsed->keyword; parsed++) {
 		if (!strcmp(parsed->keyword, name))
-			return parsed->val;
+			return parsed->val && *parsed->val ? parsed->val : NULL;
 	}
 	return NULL;
 }
 
-static bool check_lists(struct pg_link *link, struct call *call)
+static size_t count_hosts(const PQconninfoOption *parsed)
 {
-	link->host_count = count_items(link->lists[HOST] ?: link->lists[HOSTADDR]);
-	for (int i = 0; i < LISTS; i++) {
-		size_t count = count_items(link->lists[i]);
+	return count_items(parameter(parsed, "host") ?: parameter(parsed, "hostaddr"));
+}
 
-		if (link->lists[i] && count != link->host_count && (i != PORT || count != 1))
-			return fail(call, "the URL's lists of hosts and ports differ in length");
+static bool check_lists(const PQconninfoOption *parsed, struct call *call)
+{
+	const char *ports = parameter(parsed, "port");
+	bool has_hosts = parameter(parsed, "host") || parameter(parsed, "hostaddr");
+
+	for (int i = 0; has_hosts && i < LISTS; i++) {
+		const char *list = parameter(parsed, list_names[i]);
+		size_t count = count_items(list);
+
+		if (list && count != count_hosts(parsed) && (i != PORT || count != 1))
+			return fail(call, "the lists of hosts and ports differ in length");
 	}
 	/* In user:password without a host, libpq would quote the password as a bad port. */
-	for (size_t i = 0; link->lists[PORT] && i < link->host_count; i++) {
-		const char *port = item(link->lists[PORT], i);
+	for (size_t i = 0; ports && i < count_items(ports); i++) {
+		const char *port = item(ports, i);
 		size_t len = strcspn(port, ",");
 
 		if (len && !url_is_port(port, len))
-			return fail(call, "a port in the URL is not a number from 1 to 65535");
+			return fail(call, "a port is not a number from 1 to 65535");
 	}
 	return true;
 }
@@ -106,11 +123,7 @@ static bool adopt(struct pg_link *link, const PQconninfoOption *parsed,
 		if (!copy_option(&link->overrides[i], overrides[i]))
 			return false;
 	}
-	for (int i = 0; i < LISTS; i++) {
-		if (!copy_option(&link->lists[i], parameter(parsed, list_names[i])))
-			return false;
-	}
-	return check_lists(link, call);
+	return check_lists(parsed, call);
 }
 
 void *pg_link_open(const struct store_options *options, struct call *call)
@@ -155,38 +168,34 @@ void pg_link_close(void *state)
 	struct pg_link *link = state;
 
 	disconnect(link);
-	for (int i = 0; i < LISTS; i++)
-		free(link->lists[i]);
 	for (int i = 0; i < OVERRIDES; i++)
 		free(link->overrides[i]);
 	free(link->url);
 	free(link);
 }
 
-/* Gives up on this connection, and on trying this host first. */
 static bool drop(struct pg_link *link, struct call *call, const char *why)
 {
 	fail(call, why);
 	disconnect(link);
-	link->host = (link->host + 1) % link->host_count;
 	return false;
 }
 
-static bool await(struct pg_link *link, struct call *call, short events, int64_t deadline_ms)
+static bool await(struct pg_link *link, struct call *call, short events)
 {
 	struct pollfd fd = { .fd = PQsocket(link->conn), .events = events };
-	struct call share = { .deadline_ms = deadline_ms };
-	char why[STORE_MESSAGE_SIZE];
 	int ready;
 
 	do
-		ready = poll(&fd, 1, call_time_left(&share));
+		ready = poll(&fd, 1, call_time_left(call));
 	while (ready < 0 && errno == EINTR);
 	if (ready > 0)
 		return true;
-	snprintf(why, sizeof(why), "timed out waiting for %s:%s", PQhost(link->conn),
-		 PQport(link->conn));
-	return drop(link, call, why);
+	call_fail(call, STORE_UNAVAILABLE, "timed out waiting for %s:%s", PQhost(link->conn),
+		  PQport(link->conn));
+	disconnect(link);
+	link->host++;
+	return false;
 }
 
 static void notice(void *arg, const PGresult *result)
@@ -198,7 +207,8 @@ static void notice(void *arg, const PGresult *result)
 		snprintf(link->warning, sizeof(link->warning), "%s", PQresultErrorMessage(result));
 }
 
-static PGconn *start(struct pg_link *link)
+/* Each of @items that is not empty stands in for its list. */
+static PGconn *start(struct pg_link *link, char *const items[LISTS], const char *session_attrs)
 {
 	/* The URL overrides what comes before it, and what follows overrides the URL. */
 	enum {
@@ -207,54 +217,121 @@ static PGconn *start(struct pg_link *link)
 	};
 	const char *names[SIZE] = { "fallback_application_name", "sslpassword", "dbname",
 				    "target_session_attrs" };
-	/* A standby's reads are stale. Without some sslpassword, OpenSSL would prompt. */
-	const char *values[SIZE] = { "snowflaked", "-", link->url, "read-write" };
-	char *items[LISTS] = { 0 };
-	PGconn *conn = NULL;
-	bool ok = true;
-	int count = FIXED;
+	/* Without some sslpassword, OpenSSL would prompt. */
+	const char *values[SIZE] = { "snowflaked", "-", link->url, session_attrs };
 
-	for (int i = 0; i < OVERRIDES; i++) {
-		names[count] = override_names[i];
-		values[count++] = link->overrides[i];
-	}
-	for (int i = 0; i < LISTS && link->host_count > 1; i++) {
-		const char *text = link->lists[i] ? item(link->lists[i], link->host) : NULL;
-
-		if (!text)
-			continue;
-		/* An empty item would not override the URL's list. */
-		if (i == PORT && !strcspn(text, ","))
-			text = "5432";
-		items[i] = strndup(text, strcspn(text, ","));
-		ok = ok && items[i];
-		names[count] = list_names[i];
-		values[count++] = items[i];
-	}
-	if (ok)
-		conn = PQconnectStartParams(names, values, true);
-	for (int i = 0; i < LISTS; i++)
-		free(items[i]);
-	return conn;
+	memcpy(names + FIXED, override_names, sizeof(override_names));
+	memcpy(values + FIXED, link->overrides, sizeof(link->overrides));
+	memcpy(names + FIXED + OVERRIDES, list_names, sizeof(list_names));
+	memcpy(values + FIXED + OVERRIDES, items, LISTS * sizeof(*items));
+	return PQconnectStartParams(names, values, true);
 }
 
-static bool try_host(struct pg_link *link, struct call *call, int64_t deadline_ms)
+/*
+ * The parameters with those of the PG* variables and of a service file. libpq
+ * merges them only for a connection, so we start one with a value that it
+ * refuses before it opens a socket.
+ */
+static PQconninfoOption *all_parameters(struct pg_link *link)
+{
+	PGconn *conn = start(link, (char *[LISTS]){ 0 }, "invalid");
+	PQconninfoOption *all = PQconninfo(conn);
+
+	PQfinish(conn);
+	return all;
+}
+
+/* A pooler may drop the options without a word, and we would then use another store. */
+static bool lost_search_path(const char *options, const PGresult *probe)
+{
+	const char *used = PQgetvalue(probe, 0, 1), *asked;
+
+	if (!options || !strcasestr(options, "search_path") || !*used)
+		return false;
+	asked = strstr(options, used);
+	return !asked || !strchr(", ", asked[strlen(used)]);
+}
+
+static bool probe(struct pg_link *link, struct call *call, const char *options)
+{
+	PGresult *result, *end = NULL;
+	bool ok;
+
+	if (!pg_link_send(link, call, PROBE) || !pg_link_next(link, call, &result))
+		return false;
+	if (PQntuples(result) != 1 || PQnfields(result) != 2)
+		ok = drop(link, call, PQresultErrorMessage(result));
+	else if (*PQgetvalue(result, 0, 0) != 'f')
+		ok = pg_link_read_only(link, call);
+	else if (lost_search_path(options, result))
+		ok = drop(
+			link, call,
+			"the search_path in options did not reach the server, as happens behind a pooler; remove it, and use ALTER ROLE ... SET search_path");
+	else
+		ok = pg_link_next(link, call, &end);
+	PQclear(result);
+	PQclear(end);
+	return ok;
+}
+
+static bool try_address(struct pg_link *link, struct call *call, char *const items[LISTS],
+			const char *options)
 {
 	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
 
-	link->conn = start(link);
+	link->conn = start(link, items, "any");
 	if (!link->conn)
 		return fail(call, "out of memory");
 	PQsetNoticeReceiver(link->conn, notice, link);
 	while (status != PGRES_POLLING_OK) {
 		if (status == PGRES_POLLING_FAILED || PQstatus(link->conn) == CONNECTION_BAD)
 			return drop(link, call, PQerrorMessage(link->conn));
-		if (!await(link, call, status == PGRES_POLLING_READING ? POLLIN : POLLOUT,
-			   deadline_ms))
+		if (!await(link, call, status == PGRES_POLLING_READING ? POLLIN : POLLOUT))
 			return false;
 		status = PQconnectPoll(link->conn);
 	}
-	return !PQsetnonblocking(link->conn, true) || drop(link, call, PQerrorMessage(link->conn));
+	if (PQsetnonblocking(link->conn, true))
+		return drop(link, call, PQerrorMessage(link->conn));
+	return probe(link, call, options);
+}
+
+/* Tries each address of host number @index, and leaves time for the @untried hosts after it. */
+static void try_host(struct pg_link *link, struct call *call, const PQconninfoOption *all,
+		     size_t index, size_t untried, char causes[STORE_MESSAGE_SIZE])
+{
+	char host[NI_MAXHOST], address[NI_MAXHOST], port[NI_MAXHOST];
+	char *const items[LISTS] = { host, address, port };
+	struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *found = NULL, *next;
+
+	for (int i = 0; i < LISTS; i++) {
+		const char *text = item(parameter(all, list_names[i]) ?: "", index);
+
+		snprintf(items[i], NI_MAXHOST, "%.*s", (int)strcspn(text, ","), text);
+	}
+	/* An empty item would not override the list. */
+	if (!*port && parameter(all, "port"))
+		snprintf(port, sizeof(port), "5432");
+	/* A socket's path is not looked up. If the look-up fails, libpq's own says why. */
+	if (!*address && !strchr("/@", *host) && getaddrinfo(host, NULL, &hints, &found))
+		found = NULL;
+
+	next = found;
+	do {
+		struct call share = { 0 };
+
+		if (next) {
+			getnameinfo(next->ai_addr, next->ai_addrlen, address, sizeof(address), NULL,
+				    0, NI_NUMERICHOST);
+			next = next->ai_next;
+		}
+		share.deadline_ms = call_share(call, untried + !!next);
+		if (!try_address(link, &share, items, parameter(all, "options"))) {
+			fail(call, share.message);
+			call_gather(call, causes);
+		}
+	} while (!link->conn && next && call_time_left(call));
+	if (found)
+		freeaddrinfo(found);
 }
 
 bool pg_link_connect(struct pg_link *link, struct call *call)
@@ -262,16 +339,32 @@ bool pg_link_connect(struct pg_link *link, struct call *call)
 	/* All that a server says to an idle client is goodbye. */
 	struct pollfd fd = { .fd = PQsocket(link->conn), .events = POLLIN };
 	char causes[STORE_MESSAGE_SIZE] = "";
+	size_t host = link->host, count;
+	PQconninfoOption *all;
 
-	if (link->conn && (PQstatus(link->conn) != CONNECTION_OK || poll(&fd, 1, 0)))
-		disconnect(link);
-	for (size_t untried = link->host_count; !link->conn && untried--;) {
-		if (!try_host(link, call, call_share(call, untried)))
-			call_gather(call, causes);
-		if (!call_time_left(call))
+	if (PQstatus(link->conn) == CONNECTION_OK && !poll(&fd, 1, 0))
+		return true;
+	disconnect(link);
+	all = all_parameters(link);
+	if (!all)
+		return fail(call, "out of memory");
+	count = count_hosts(all);
+	for (size_t untried = check_lists(all, call) ? count : 0; untried--; host++) {
+		try_host(link, call, all, host % count, untried, causes);
+		link->host = host + !link->conn;
+		if (link->conn || !call_time_left(call))
 			break;
 	}
+	PQconninfoFree(all);
 	return link->conn;
+}
+
+bool pg_link_read_only(struct pg_link *link, struct call *call)
+{
+	call_fail(call, STORE_UNAVAILABLE, "%s:%s is a standby, or read-only", PQhost(link->conn),
+		  PQport(link->conn));
+	disconnect(link);
+	return false;
 }
 
 bool pg_link_send(struct pg_link *link, struct call *call, const char *sql)
@@ -281,7 +374,7 @@ bool pg_link_send(struct pg_link *link, struct call *call, const char *sql)
 	*link->warning = 0;
 	if (PQsendQuery(link->conn, sql)) {
 		while ((unsent = PQflush(link->conn)) > 0) {
-			if (!await(link, call, POLLIN | POLLOUT, call->deadline_ms))
+			if (!await(link, call, POLLIN | POLLOUT))
 				return false;
 			if (!PQconsumeInput(link->conn))
 				break;
@@ -293,20 +386,14 @@ bool pg_link_send(struct pg_link *link, struct call *call, const char *sql)
 bool pg_link_next(struct pg_link *link, struct call *call, PGresult **result)
 {
 	while (PQisBusy(link->conn)) {
-		if (!await(link, call, POLLIN, call->deadline_ms))
+		if (!await(link, call, POLLIN))
 			return false;
 		if (!PQconsumeInput(link->conn))
 			return drop(link, call, PQerrorMessage(link->conn));
 	}
 	*result = PQgetResult(link->conn);
-	if (*result)
-		return true;
-	if (PQtransactionStatus(link->conn) != PQTRANS_IDLE)
-		return drop(link, call, PQerrorMessage(link->conn));
-	/* It was demoted, or reconfigured, under an open connection. */
-	if (!strcmp(PQparameterStatus(link->conn, "default_transaction_read_only") ?: "", "on"))
-		return drop(link, call, "the server has become read-only");
-	return true;
+	return *result || PQtransactionStatus(link->conn) == PQTRANS_IDLE ||
+	       drop(link, call, PQerrorMessage(link->conn));
 }
 
 const char *pg_link_warning(const struct pg_link *link)

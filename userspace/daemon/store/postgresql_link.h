@@ -7,6 +7,9 @@
 
 #include "backend.h"
 
+/* SQL that is true on a server which cannot be the store. A standby's reads may be stale. */
+#define PG_READ_ONLY "pg_is_in_recovery() OR current_setting('transaction_read_only')::bool"
+
 struct pg_link;
 
 void *pg_link_open(const struct store_options *options, struct call *call);
@@ -14,6 +17,9 @@ void pg_link_close(void *state);
 
 /* Keeps the connection that it has, unless the server has ended it. */
 bool pg_link_connect(struct pg_link *link, struct call *call);
+
+/* Leaves a server for which PG_READ_ONLY is true. Returns false. */
+bool pg_link_read_only(struct pg_link *link, struct call *call);
 
 bool pg_link_send(struct pg_link *link, struct call *call, const char *sql);
 
