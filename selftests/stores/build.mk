@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-$(B)/selftests/stores/client: $(call objects,selftests/stores/client.c) $(STORE_OBJS)
+$(B)/selftests/stores/client: $(call objects,selftests/stores/client.c) $(STORE_OBJS) $(COMMON_A)
 	$(LINK) $(STORE_LIBS)
 
-$(B)/selftests/stores/client-file-only: $(call objects,selftests/stores/client.c) $(STORE_CORE_OBJS)
+$(B)/selftests/stores/client-file-only: $(call objects,selftests/stores/client.c) $(STORE_CORE_OBJS) \
+		$(COMMON_A)
 	$(LINK)
 
 TEST_BUILD += $(B)/selftests/stores/client $(B)/selftests/stores/client-file-only
@@ -25,5 +26,5 @@ bench-stores: $(B)/selftests/stores/client
 BENCHES += bench-stores
 
 $(B)/selftests/fuzz/record: $(call objects,userspace/daemon/record/codec.c)
-$(B)/selftests/fuzz/store_url: $(STORE_OBJS)
+$(B)/selftests/fuzz/store_url: $(STORE_OBJS) $(COMMON_A)
 FUZZ_LIBS_store_url = $(STORE_LIBS)

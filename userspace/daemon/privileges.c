@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* Becoming the user of run_as, and making folders for that user first. */
 #include <dirent.h>
 #include <errno.h>
 #include <grp.h>

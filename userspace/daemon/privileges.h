@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Neither of these changes an owner or a user id unless the process is root. */
+/* Becoming the user of run_as. Owners and ids change only if the process is root. */
 #ifndef SNOWFLAKED_PRIVILEGES_H
 #define SNOWFLAKED_PRIVILEGES_H
 
-/* 0 or a negative errno. */
+/* Makes the folder, and gives it to that user if it is empty. 0, or an error for file_strerror(). */
 int privileges_make_folder(const char *path);
 
+/* Also drops every capability, whoever the user is. Dies on failure. */
 void privileges_drop(void);
 
 #endif /* SNOWFLAKED_PRIVILEGES_H */

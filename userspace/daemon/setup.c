@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* From the file, the environment and the defaults to a complete configuration and a store. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "common/file.h"
 #include "common/log.h"
 #include "lease/lease.h"
 #include "setup.h"
@@ -13,45 +13,19 @@
 struct config config;
 struct store *store;
 
-/* NULL with errno set if it cannot be read. The text ends in a NUL that @length leaves out. */
-static char *read_file(const char *path, size_t *length)
-{
-	FILE *file = fopen(path, "re");
-	char *text;
-	int err = 0;
-
-	if (!file)
-		return NULL;
-	text = malloc(CONFIG_SIZE_MAX + 1);
-	if (!text)
-		die("out of memory");
-	*length = fread(text, 1, CONFIG_SIZE_MAX + 1, file);
-	if (ferror(file))
-		err = errno;
-	else if (*length > CONFIG_SIZE_MAX)
-		err = EFBIG;
-	fclose(file);
-	if (err) {
-		free(text);
-		errno = err;
-		return NULL;
-	}
-	text[*length] = '\0';
-	return text;
-}
-
 static void read_config(const char *given)
 {
 	const char *path = given ? given : CONFIG_PATH;
 	size_t length;
-	char *text = read_file(path, &length);
+	char *text;
+	int err = file_read(path, CONFIG_SIZE_MAX, &text, &length);
 	bool valid;
 
 	/* A container may have nothing but variables. */
-	if (!text && !given && errno == ENOENT)
+	if (err == -ENOENT && !given)
 		return;
-	if (!text)
-		die("cannot read %s: %s", path, strerror(errno));
+	if (err)
+		die("cannot read %s: %s", path, strerror(-err));
 	valid = config_parse(&config, text, length);
 	free(text);
 	if (!valid)
@@ -62,12 +36,13 @@ static void read_password(void)
 {
 	const char *path = config.store_password_file;
 	size_t length;
+	int err;
 
 	if (config.store_password)
 		die("set store_password or store_password_file, not both");
-	config.store_password = read_file(path, &length);
-	if (!config.store_password)
-		die("cannot read store_password_file %s: %s", path, strerror(errno));
+	err = file_read(path, CONFIG_SIZE_MAX, &config.store_password, &length);
+	if (err)
+		die("cannot read store_password_file %s: %s", path, strerror(-err));
 	config.store_password[strcspn(config.store_password, "\r\n")] = '\0';
 	if (!*config.store_password)
 		die("the first line of store_password_file %s is empty", path);

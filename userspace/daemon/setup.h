@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The configuration and the store of this process. These functions die on failure. */
+/* The process's configuration and store. Both functions die on failure. */
 #ifndef SNOWFLAKED_SETUP_H
 #define SNOWFLAKED_SETUP_H
 
@@ -9,7 +9,7 @@
 extern struct config config;
 extern struct store *store;
 
-/* Sets up both. @path may be NULL. */
+/* Fills in both from the file at @path (NULL for the usual one), the variables and the defaults. */
 void setup_config(const char *path);
 
 /* The configured slot, checked against the layout. */

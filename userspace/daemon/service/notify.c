@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* sd_notify(3) is one datagram, which spares containers libsystemd. */
+/* A message is one datagram. Sending it ourselves keeps libsystemd out of containers. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +8,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "daemon/lease/lease.h"
 #include "notify.h"
 
 bool notify(const char *format, ...)
@@ -16,7 +15,7 @@ bool notify(const char *format, ...)
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	const char *path = getenv("NOTIFY_SOCKET");
 	size_t length = path ? strlen(path) : 0;
-	char text[LEASE_TEXT_SIZE + 16];
+	char text[2048];
 	va_list args;
 	bool sent;
 	int fd;

@@ -6,8 +6,10 @@
 #ifndef SNOWFLAKED_STORE_BACKEND_H
 #define SNOWFLAKED_STORE_BACKEND_H
 
-#include "daemon/store/store.h"
+#include "common/clock.h"
+#include "common/util.h"
 #include "daemon/record/codec.h"
+#include "daemon/store/store.h"
 
 #define KEY_SIZE 32
 /* Values for one fill(); etcd allows 128 operations, nested ones included. */
@@ -22,7 +24,7 @@ struct value {
 	char text[]; /* with a NUL after it */
 };
 
-/* One request and its answer. It may outlive the caller's patience, so it owns its data. */
+/* One request and its answer. It owns its data, since it may go on after a time-out. */
 struct call {
 	int64_t deadline_ms;
 	char key[KEY_SIZE];
@@ -53,12 +55,15 @@ extern const struct backend file_backend, postgresql_backend, etcd_backend, zook
 
 /* Sets the message, and returns @result. */
 enum store_result call_fail(struct call *call, enum store_result result, const char *format, ...)
-	__attribute__((format(printf, 3, 4)));
+	__printf(3, 4);
+
+/* call_fail() with STORE_UNAVAILABLE, for a function that returns false on failure. */
+#define call_refuse(call, ...) (call_fail(call, STORE_UNAVAILABLE, __VA_ARGS__), false)
 
 /*
  * After one of several servers has failed: adds the message to @causes, which
- * starts empty, and makes that the message. A dead server must not hide what a
- * live one said.
+ * starts empty, and makes that the message. The last server's error is
+ * often not the one that matters.
  */
 void call_gather(struct call *call, char causes[STORE_MESSAGE_SIZE]);
 
@@ -78,11 +83,10 @@ int64_t call_share(const struct call *call, size_t untried);
 /* Copies @text, which may be NULL. False if memory runs out. */
 bool copy_option(char **field, const char *text);
 
-int64_t monotonic_ms(void);
-
 /*
- * For stores that choose versions themselves. A plain count would repeat after
- * a value is lost, and the holder of the lost one would match its successor.
+ * For stores that choose versions themselves. A plain count would start again
+ * when a lost record is repaired, and a write meant for the old record could
+ * then match the new one.
  */
 uint64_t next_version(uint64_t version);
 

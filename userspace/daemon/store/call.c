@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <time.h>
 
 #include "backend.h"
 
@@ -78,21 +77,9 @@ bool copy_option(char **field, const char *text)
 	return *field || !text;
 }
 
-int64_t monotonic_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 int call_time_left(const struct call *call)
 {
-	int64_t left = call->deadline_ms - monotonic_ms();
-
-	if (left > INT32_MAX)
-		return INT32_MAX;
-	return left > 0 ? left : 0;
+	return min64(max64(call->deadline_ms - monotonic_ms(), 0), INT32_MAX);
 }
 
 int64_t call_share(const struct call *call, size_t untried)
@@ -102,14 +89,11 @@ int64_t call_share(const struct call *call, size_t untried)
 
 uint64_t next_version(uint64_t version)
 {
-	struct timespec now;
-	uint64_t now_us;
+	uint64_t now_us = clock_read_ns(CLOCK_REALTIME) / 1000;
 	uint16_t step;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	now_us = (uint64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 	if (getrandom(&step, sizeof(step), GRND_NONBLOCK) < 0)
-		step = now.tv_nsec;
-	/* Versions 0 and 1 have meanings. */
+		step = monotonic_ns();
+	/* 0 means no record, and 1 a damaged file. */
 	return (version > now_us ? version : now_us) + step + 2;
 }

@@ -147,7 +147,7 @@ static enum store_result etcd_swap(void *state, struct call *call)
 
 	if (!reply)
 		return stray ? STORE_UNKNOWN : STORE_UNAVAILABLE;
-	/* Of several copies at most one succeeds, but one that fails may have lost to another. */
+	/* If the request was sent twice, a failure may mean that its first copy succeeded. */
 	if (json_is_true(json_object_get(reply, "succeeded"))) {
 		call->values->version = number(json_object_get(reply, "header"), "revision");
 		result = call->values->version ?

@@ -180,7 +180,7 @@ static CURLcode perform(struct gateway *gateway, struct exchange *exchange)
 	return err;
 }
 
-/* Other errors prove nothing: etcd applies a write, for one, and then finds its quota spent. */
+/* Whether the request certainly had no effect. etcd can apply a write and still fail it. */
 static bool turned_away(long status, int code)
 {
 	if (code == CODE_NONE)

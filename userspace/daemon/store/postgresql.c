@@ -135,8 +135,8 @@ static enum store_result run_once(struct pg_link *link, struct call *call, bool 
 }
 
 /* The caller clears answer->last, whatever the result. */
-__attribute__((format(printf, 5, 6))) static enum store_result
-run(void *link, struct call *call, bool writes, struct answer *answer, const char *fmt, ...)
+static __printf(5, 6) enum store_result
+	run(void *link, struct call *call, bool writes, struct answer *answer, const char *fmt, ...)
 {
 	enum store_result result;
 	char *statement;

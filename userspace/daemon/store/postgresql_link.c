@@ -47,12 +47,6 @@ struct pg_link {
 	char warning[STORE_MESSAGE_SIZE];
 };
 
-static bool fail(struct call *call, const char *why)
-{
-	call_fail(call, STORE_UNAVAILABLE, "%s", why);
-	return false;
-}
-
 static size_t count_items(const char *list)
 {
 	size_t count = 1;
@@ -94,7 +88,7 @@ static bool check_lists(const PQconninfoOption *parsed, struct call *call)
 		size_t count = count_items(list);
 
 		if (list && count != count_hosts(parsed) && (i != PORT || count != 1))
-			return fail(call, "the lists of hosts and ports differ in length");
+			return call_refuse(call, "the lists of hosts and ports differ in length");
 	}
 	/* In user:password without a host, libpq would quote the password as a bad port. */
 	for (size_t i = 0; ports && i < count_items(ports); i++) {
@@ -102,7 +96,7 @@ static bool check_lists(const PQconninfoOption *parsed, struct call *call)
 		size_t len = strcspn(port, ",");
 
 		if (len && !url_is_port(port, len))
-			return fail(call, "a port is not a number from 1 to 65535");
+			return call_refuse(call, "a port is not a number from 1 to 65535");
 	}
 	return true;
 }
@@ -118,7 +112,8 @@ static bool adopt(struct pg_link *link, const PQconninfoOption *parsed,
 	};
 
 	if (tls && mode && strcmp(mode, "require") != 0 && strncmp(mode, "verify-", 7) != 0)
-		return fail(call, "TLS files are given, but the URL's sslmode allows plain text");
+		return call_refuse(call,
+				   "TLS files are given, but the URL's sslmode allows plain text");
 	for (int i = 0; i < OVERRIDES; i++) {
 		if (!copy_option(&link->overrides[i], overrides[i]))
 			return false;
@@ -176,7 +171,7 @@ void pg_link_close(void *state)
 
 static bool drop(struct pg_link *link, struct call *call, const char *why)
 {
-	fail(call, why);
+	call_fail(call, STORE_UNAVAILABLE, "%s", why);
 	disconnect(link);
 	return false;
 }
@@ -281,7 +276,7 @@ static bool try_address(struct pg_link *link, struct call *call, char *const ite
 
 	link->conn = start(link, items, "any");
 	if (!link->conn)
-		return fail(call, "out of memory");
+		return call_refuse(call, "out of memory");
 	PQsetNoticeReceiver(link->conn, notice, link);
 	while (status != PGRES_POLLING_OK) {
 		if (status == PGRES_POLLING_FAILED || PQstatus(link->conn) == CONNECTION_BAD)
@@ -326,7 +321,7 @@ static void try_host(struct pg_link *link, struct call *call, const PQconninfoOp
 		}
 		share.deadline_ms = call_share(call, untried + !!next);
 		if (!try_address(link, &share, items, parameter(all, "options"))) {
-			fail(call, share.message);
+			call_fail(call, STORE_UNAVAILABLE, "%s", share.message);
 			call_gather(call, causes);
 		}
 	} while (!link->conn && next && call_time_left(call));
@@ -336,7 +331,7 @@ static void try_host(struct pg_link *link, struct call *call, const PQconninfoOp
 
 bool pg_link_connect(struct pg_link *link, struct call *call)
 {
-	/* All that a server says to an idle client is goodbye. */
+	/* An idle connection becomes readable only when the server closes it. */
 	struct pollfd fd = { .fd = PQsocket(link->conn), .events = POLLIN };
 	char causes[STORE_MESSAGE_SIZE] = "";
 	size_t host = link->host, count;
@@ -347,7 +342,7 @@ bool pg_link_connect(struct pg_link *link, struct call *call)
 	disconnect(link);
 	all = all_parameters(link);
 	if (!all)
-		return fail(call, "out of memory");
+		return call_refuse(call, "out of memory");
 	count = count_hosts(all);
 	for (size_t untried = check_lists(all, call) ? count : 0; untried--; host++) {
 		try_host(link, call, all, host % count, untried, causes);

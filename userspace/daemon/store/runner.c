@@ -83,7 +83,7 @@ static int start(struct runner *runner, backend_op *op)
 
 	runner->op = op;
 	runner->busy = true;
-	/* Signals are for the caller's thread, and a SIGPIPE ends with this one. */
+	/* The thread blocks all signals: they are the caller's, and a SIGPIPE is then harmless. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	err = pthread_create(&runner->thread, NULL, work, runner);
@@ -131,7 +131,7 @@ enum store_result runner_run(struct runner *runner, backend_op *op, struct call 
 	call_clear(&runner->call);
 	runner->call = *call;
 	call->values = NULL;
-	/* A little early, because the backend knows better what it was waiting for. */
+	/* The backend gives up a little earlier, so that its message can name the cause. */
 	runner->call.deadline_ms = deadline_ms - runner->timeout_ms / 10;
 	err = start(runner, op);
 	if (err)

@@ -10,12 +10,6 @@
 #define NAME_CHARS   "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "-._"
 #define DEFAULT_PATH "/snowflake"
 
-static bool refuse(struct call *call, const char *why)
-{
-	call_fail(call, STORE_UNAVAILABLE, "%s", why);
-	return false;
-}
-
 static const char *after_scheme(const char *text)
 {
 	return strstr(text, "://") + 3;
@@ -26,12 +20,12 @@ bool url_check_login(const char *text, struct call *call)
 	const char *rest = strchr(text, ':') + 1, *at;
 
 	if (strncmp(rest, "//", 2) != 0)
-		return refuse(call, "the URL needs :// after its scheme");
+		return call_refuse(call, "the URL needs :// after its scheme");
 	rest += 2;
 	at = strrchr(rest, '@');
 	if (at && rest + strcspn(rest, "/?@") != at)
-		return refuse(call,
-			      "within a login or parameter, write @ as %40, / as %2F, ? as %3F");
+		return call_refuse(
+			call, "within a login or parameter, write @ as %%40, / as %%2F, ? as %%3F");
 	return true;
 }
 
@@ -116,14 +110,15 @@ static bool parse_login(struct url *url, char *login, const struct store_options
 	char *user = strsep(&login, ":");
 
 	if ((user && !decode(user)) || (login && !decode(login)))
-		return refuse(call, "the URL's login has a bad % escape: write % itself as %25");
+		return call_refuse(call,
+				   "the URL's login has a bad %% escape: write %% itself as %%25");
 	if (!replace(&url->user, options->user ?: user) ||
 	    !replace(&url->password, options->password ?: login))
-		return refuse(call, "out of memory");
+		return call_refuse(call, "out of memory");
 	if (url->password && !(url->user && *url->user))
-		return refuse(call, "there is a password but no user");
+		return call_refuse(call, "there is a password but no user");
 	if (url->user && !url->password)
-		return refuse(call, "there is a user but no password");
+		return call_refuse(call, "there is a user but no password");
 	return true;
 }
 
@@ -137,19 +132,21 @@ static bool add_server(struct url *url, const char *text, unsigned int port, str
 		len = len && text[len + 1] == ']' ? len + 2 : 0;
 	}
 	if (!len || (text[len] && text[len] != ':'))
-		return refuse(call, "the URL needs servers as HOST[:PORT], with commas between");
+		return call_refuse(call,
+				   "the URL needs servers as HOST[:PORT], with commas between");
 	if (text[len]) {
 		if (!url_is_port(text + len + 1, strlen(text + len + 1)))
-			return refuse(call, "a port in the URL is not a number from 1 to 65535");
+			return call_refuse(call,
+					   "a port in the URL is not a number from 1 to 65535");
 		port = strtoul(text + len + 1, NULL, 10);
 	}
 
 	servers = reallocarray(url->servers, url->server_count + 1, sizeof(*servers));
 	if (!servers)
-		return refuse(call, "out of memory");
+		return call_refuse(call, "out of memory");
 	url->servers = servers;
 	if (asprintf(&servers[url->server_count], "%.*s:%u", (int)len, text, port) < 0)
-		return refuse(call, "out of memory");
+		return call_refuse(call, "out of memory");
 	url->server_count++;
 	return true;
 }
@@ -161,11 +158,11 @@ static bool parse_path(struct url *url, char *path, struct call *call)
 	while (len && path[len - 1] == '/')
 		path[--len] = 0;
 	if (len > URL_PATH_MAX)
-		return refuse(call, "the URL's path is longer than 255 characters");
+		return call_refuse(call, "the URL's path is longer than 255 characters");
 	if (strspn(path, NAME_CHARS "/") != len || strstr(path, "//") || strstr(path, "/."))
-		return refuse(call,
-			      "the URL's path takes names of letters, digits, -, _ and inner dots");
-	return replace(&url->path, len ? path : DEFAULT_PATH) || refuse(call, "out of memory");
+		return call_refuse(
+			call, "the URL's path takes names of letters, digits, -, _ and inner dots");
+	return replace(&url->path, len ? path : DEFAULT_PATH) || call_refuse(call, "out of memory");
 }
 
 static bool parse(struct url *url, char *rest, const struct store_options *options,
@@ -175,7 +172,7 @@ static bool parse(struct url *url, char *rest, const struct store_options *optio
 	char *path = strchrnul(rest, '/');
 
 	if (strchr(rest, '?'))
-		return refuse(call, "this store's URL takes no ?parameters");
+		return call_refuse(call, "this store's URL takes no ?parameters");
 	if (!parse_login(url, login, options, call) || !parse_path(url, path, call))
 		return false;
 	*path = 0;
@@ -194,7 +191,7 @@ bool url_parse(struct url *url, const struct store_options *options, unsigned in
 
 	memset(url, 0, sizeof(*url));
 	if (!copy)
-		return refuse(call, "out of memory");
+		return call_refuse(call, "out of memory");
 	ok = parse(url, copy, options, default_port, call);
 	free(copy);
 	return ok;

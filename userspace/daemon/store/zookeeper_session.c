@@ -15,7 +15,7 @@
 /* The most that a server allows by default. The library pings at a third of it. */
 #define SESSION_MS 40000
 
-/* Only its log says why the library lost a connection, and the log has no context. */
+/* The library says only in its log why it lost a connection, and passes us no context. */
 static _Atomic int logged_errno;
 
 static void on_log(const char *message)
@@ -181,7 +181,7 @@ static void on_synced(int error, const char *path, const void *data)
 
 bool zk_connect(struct zk_session *zk, struct call *call)
 {
-	/* A session that has lapsed does not use up its server's turn. */
+	/* If the old session turns out to be dead, its server gets a second try. */
 	size_t untried = zk->url.server_count + !!zk->handle;
 	char causes[STORE_MESSAGE_SIZE] = "";
 
