@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "daemon/setup.h"
 #include "metrics.h"
+#include "outlet.h"
 
 static void print_metrics(FILE *out, const struct lease *lease)
 {
@@ -26,6 +27,11 @@ static void print_metrics(FILE *out, const struct lease *lease)
 	exposition_metric(out, "worker_lease_last_success_timestamp_seconds", "gauge",
 			  "When the last claim or renewal succeeded; 0 before the first.", labels,
 			  "%.3f", counters->last_success_ms / 1000.0);
+	exposition_metric(out, "worker_lease_window_seconds", "gauge", "The configured window.",
+			  labels, "%.3f", config.window / 1000.0);
+	exposition_metric(out, "worker_lease_end_timestamp_seconds", "gauge",
+			  "The end of the grant that the daemon holds; 0 without one.", labels,
+			  "%.3f", lease->term.granted_end_ms / 1000.0);
 }
 
 static void write_file(const char *text)
@@ -41,6 +47,7 @@ static void write_file(const char *text)
 
 void metrics_write(const struct lease *lease)
 {
+	static struct outlet outlet = { .write = write_file };
 	char text[2048];
 	FILE *out = fmemopen(text, sizeof(text), "w");
 
@@ -48,5 +55,5 @@ void metrics_write(const struct lease *lease)
 		return;
 	print_metrics(out, lease);
 	fclose(out);
-	write_file(text);
+	outlet_post(&outlet, text);
 }

@@ -5,6 +5,7 @@
 
 #include "daemon/lease/lease.h"
 
+/* Never waits for the disk. */
 void metrics_write(const struct lease *lease);
 
 #endif /* SNOWFLAKED_METRICS_H */
