@@ -65,7 +65,8 @@ class File(EveryStore, StoreCase):
     def test_a_write_is_synced_then_renamed_then_its_folder_synced(self):
         version = self.ready()
         self.expect(self.traced("-e", "fsync,/^rename").swap(SLOT, version, held()))
-        calls = re.findall(r"(fsync|rename)\w*\(.*?(slots/[^>\"]*)", self.trace.read_text())
+        trace = re.sub(r'>, "', "/", self.trace.read_text())
+        calls = re.findall(r"(fsync|rename)\w*\(.*?(slots/[^>\"]*)", trace)
         self.assertEqual(calls, [("fsync", f"{KEY}.new"), ("rename", f"{KEY}.new"),
                                  ("fsync", "slots/1")])
 
@@ -108,6 +109,28 @@ class File(EveryStore, StoreCase):
         (self.store / KEY).mkdir()
         self.expect(self.client.get(SLOT), "unavailable", "Is a directory")
         self.expect(self.client.swap(SLOT, 0, held()), "unavailable", "Is a directory")
+
+    def test_no_link_inside_the_store_leads_a_write_elsewhere(self):
+        version = self.ready()
+        elsewhere = self.store.parent / "elsewhere"
+
+        def files():
+            return {p: p.read_bytes() for p in [elsewhere, *elsewhere.rglob("*")] if p.is_file()}
+
+        for name in "slots", "slots/1", KEY, "lock":
+            with self.subTest(name):
+                (self.store / name).rename(elsewhere)
+                (self.store / name).symlink_to(elsewhere)
+                before = files()
+                for answer in (self.client.swap(SLOT, version, held()),
+                               self.client.swap(SLOT, 0, held())):
+                    self.expect(answer, "unavailable", "symbolic link")
+                self.assertEqual(files(), before)
+                (self.store / name).unlink()
+                elsewhere.rename(self.store / name)
+        (self.store / f"{KEY}.new").symlink_to(elsewhere)
+        self.expect(self.client.swap(SLOT, version, held()))
+        self.assertFalse(elsewhere.exists())
 
 
 tap.main()

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/log.h"
 #include "privileges.h"
 #include "setup.h"
@@ -51,7 +52,7 @@ static const struct passwd *target_user(void)
 	return user;
 }
 
-/* Only such a folder is given away, so that a slip like "file:/var/lib" does no harm. */
+/* Only an empty folder of root's is given away, so that a slip like "file:/var/lib" is harmless. */
 static bool is_fresh(DIR *folder)
 {
 	const struct dirent *entry;
@@ -67,33 +68,22 @@ static bool is_fresh(DIR *folder)
 	return true;
 }
 
-static int make_with_parents(const char *path)
-{
-	char *copy = strdupa(path);
-
-	for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		if (mkdir(copy, 0755) && errno != EEXIST)
-			return -errno;
-		*slash = '/';
-	}
-	return mkdir(path, 0755) && errno != EEXIST ? -errno : 0;
-}
-
 int privileges_make_folder(const char *path)
 {
 	const struct passwd *user = target_user();
 	mode_t mask = umask(022);
-	int err = make_with_parents(path);
+	int fd = folder_open(path, true), err = 0;
 	DIR *folder;
 
 	umask(mask);
-	if (err || !user || !user->pw_uid)
-		return err;
-	folder = opendir(path);
-	if (!folder)
-		return -errno;
-	if (is_fresh(folder) && fchown(dirfd(folder), user->pw_uid, user->pw_gid))
+	if (fd < 0)
+		return fd;
+	folder = fdopendir(fd);
+	if (!folder) {
+		close(fd);
+		return -ENOMEM;
+	}
+	if (user && user->pw_uid && is_fresh(folder) && fchown(fd, user->pw_uid, user->pw_gid))
 		err = -errno;
 	closedir(folder);
 	return err;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What each kind of store provides: text under keys, with versions. The keys
- * are "header" and "slots/DC/WORKER". store.c builds store.h on this.
+ * are names such as "header", and "slots/DC/WORKER". store.c builds store.h on this.
  */
 #ifndef SNOWFLAKED_STORE_BACKEND_H
 #define SNOWFLAKED_STORE_BACKEND_H
@@ -19,6 +19,7 @@ struct value {
 	struct value *next;
 	char key[KEY_SIZE];
 	uint64_t version;
+	int64_t written_ms; /* when it was written, by the clock of the store; 0 if unknown */
 	const char *damage; /* set by a backend that cannot trust its own framing */
 	size_t len;
 	char text[]; /* with a NUL after it */
@@ -29,6 +30,7 @@ struct call {
 	int64_t deadline_ms;
 	char key[KEY_SIZE];
 	struct value *values; /* to write, or as read */
+	int64_t missing_ms; /* if get finds no key: when its folder last changed; 0 if unknown */
 	char message[STORE_MESSAGE_SIZE];
 };
 

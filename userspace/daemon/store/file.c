@@ -2,6 +2,9 @@
 /*
  * A file for each key: the value, and then a line with its version. Writers
  * take a lock and rename a new file into place, so readers need no lock.
+ *
+ * Root may be writing into a folder that another user owns, so nothing inside the
+ * store is opened through a symbolic link.
  */
 #include <dirent.h>
 #include <errno.h>
@@ -17,22 +20,49 @@
 #include <unistd.h>
 
 #include "backend.h"
+#include "common/file.h"
 
 #define NEW_SUFFIX ".new"
 #define FILE_SIZE  (CODEC_SIZE + 64)
-/* What a file has in place of a version that cannot be read, so that it can be repaired. */
+/* Stands in for a version that cannot be read, so that a repair can name the file's version. */
 #define DAMAGED_VERSION 1
 #define LOCK_POLL_MS	5
 
+/* The folders are open only during a call, so that a store that was replaced is noticed. */
 struct files {
-	int root; /* open only during a call, so that a folder that was replaced is noticed */
+	int folders[3]; /* from the store's own down to the key's, as in slots/DC/WORKER */
+	int depth;
 	char path[];
 };
 
 static enum store_result fail(struct call *call, enum store_result result, const char *verb,
 			      const char *name)
 {
+	if (errno == ELOOP || errno == ENOTDIR)
+		return call_fail(
+			call, result,
+			"cannot %s %s: there is a symbolic link or a stray file in its path", verb,
+			name);
 	return call_fail(call, result, "cannot %s %s: %m", verb, name);
+}
+
+static int key_folder(const struct files *files)
+{
+	return files->folders[files->depth - 1];
+}
+
+static const char *key_name(const char *key)
+{
+	const char *slash = strrchr(key, '/');
+
+	return slash ? slash + 1 : key;
+}
+
+static int64_t modified_ms(int fd)
+{
+	struct stat st;
+
+	return fstat(fd, &st) ? 0 : st.st_mtim.tv_sec * 1000LL + st.st_mtim.tv_nsec / NS_PER_MS;
 }
 
 /* Appends the version line to the @len bytes in @text, and returns the new length. */
@@ -67,8 +97,10 @@ static struct value *add_file(struct call *call, const char *key, const char *te
 
 static enum store_result read_key(struct files *files, struct call *call, const char *key)
 {
-	int fd = openat(files->root, key, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = openat(key_folder(files), key_name(key),
+			O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	char text[CODEC_SIZE + 1];
+	struct value *value;
 	size_t len = 0;
 	ssize_t got;
 
@@ -78,26 +110,17 @@ static enum store_result read_key(struct files *files, struct call *call, const 
 		len += got;
 	if (got < 0)
 		fail(call, STORE_UNAVAILABLE, "read", key);
-	close(fd);
 	text[len] = 0;
-	return !got && add_file(call, key, text, len) ? STORE_OK : STORE_UNAVAILABLE;
-}
-
-static bool sync_name(int at, const char *name)
-{
-	int fd = openat(at, name, O_RDONLY | O_CLOEXEC);
-	bool ok = fd >= 0 && !fsync(fd);
-	int err = errno;
-
-	if (fd >= 0)
-		close(fd);
-	errno = err;
-	return ok;
+	value = got ? NULL : add_file(call, key, text, len);
+	if (value)
+		value->written_ms = modified_ms(fd);
+	close(fd);
+	return value ? STORE_OK : STORE_UNAVAILABLE;
 }
 
 static const char *new_name(char name[KEY_SIZE + sizeof(NEW_SUFFIX)], const struct value *value)
 {
-	snprintf(name, KEY_SIZE + sizeof(NEW_SUFFIX), "%s" NEW_SUFFIX, value->key);
+	snprintf(name, KEY_SIZE + sizeof(NEW_SUFFIX), "%s" NEW_SUFFIX, key_name(value->key));
 	return name;
 }
 
@@ -105,23 +128,20 @@ static const char *new_name(char name[KEY_SIZE + sizeof(NEW_SUFFIX)], const stru
 static int stage(struct files *files, struct call *call, const struct value *value)
 {
 	char name[KEY_SIZE + sizeof(NEW_SUFFIX)], text[FILE_SIZE];
-	size_t len, done = 0;
-	ssize_t put = 0;
+	size_t len;
 	int fd;
 
 	memcpy(text, value->text, value->len);
 	len = add_version(text, value->len, value->version);
-	unlinkat(files->root, new_name(name, value), 0);
-	fd = openat(files->root, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-	while (fd >= 0 && done < len && (put = write(fd, text + done, len - done)) > 0)
-		done += put;
-	if (done == len)
+	unlinkat(key_folder(files), new_name(name, value), 0);
+	fd = openat(key_folder(files), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	if (fd >= 0 && !write_all(fd, text, len))
 		return fd;
 
-	fail(call, STORE_UNAVAILABLE, "write", name);
+	fail(call, STORE_UNAVAILABLE, "write the new", value->key);
 	if (fd >= 0)
 		close(fd);
-	unlinkat(files->root, name, 0);
+	unlinkat(key_folder(files), name, 0);
 	return -1;
 }
 
@@ -134,24 +154,29 @@ static enum store_result install(struct files *files, struct call *call, const s
 {
 	char name[KEY_SIZE + sizeof(NEW_SUFFIX)];
 
-	if (renameat(files->root, new_name(name, value), files->root, value->key))
-		return fail(call, STORE_UNKNOWN, "rename", name);
+	if (renameat(key_folder(files), new_name(name, value), key_folder(files),
+		     key_name(value->key)))
+		return fail(call, STORE_UNKNOWN, "rename the new", value->key);
 	return STORE_OK;
 }
 
-/* Makes the folders above @key that are absent, or, with @sync, makes all of them durable. */
-static bool walk_folders(struct files *files, const char *key, bool sync)
+/* Syncs the key's folder and those above it, any of which may be new. */
+static bool sync_folders(struct files *files)
 {
-	for (const char *slash = key; (slash = strchr(slash, '/')); slash++) {
-		char folder[KEY_SIZE];
+	int parent;
+	bool ok;
 
-		snprintf(folder, sizeof(folder), "%.*s", (int)(slash - key), key);
-		if (sync ? !sync_name(files->root, folder) :
-			   mkdirat(files->root, folder, 0755) && errno != EEXIST)
+	for (int i = files->depth; i--;) {
+		if (fsync(files->folders[i]))
 			return false;
 	}
-	/* Our own name is in a folder that we may not be allowed to open. */
-	return !sync || (!fsync(files->root) && (sync_name(files->root, "..") || errno == EACCES));
+	/* The store's own name is in a folder that we may not be allowed to open. */
+	parent = openat(files->folders[0], "..", O_RDONLY | O_CLOEXEC);
+	if (parent < 0)
+		return errno == EACCES;
+	ok = !fsync(parent);
+	close(parent);
+	return ok;
 }
 
 static enum store_result do_get(struct files *files, struct call *call)
@@ -163,11 +188,10 @@ static enum store_result do_list(struct files *files, struct call *call)
 {
 	enum store_result result = STORE_OK;
 	struct dirent **entries;
-	int count = scandirat(files->root, call->key, &entries, NULL, NULL);
+	int count = scandirat(key_folder(files), ".", &entries, NULL, NULL);
 
 	if (count < 0)
-		return errno == ENOENT ? STORE_OK :
-					 fail(call, STORE_UNAVAILABLE, "list", call->key);
+		return fail(call, STORE_UNAVAILABLE, "list", call->key);
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 		char key[KEY_SIZE + NAME_MAX + 1];
@@ -188,8 +212,6 @@ static enum store_result do_swap(struct files *files, struct call *call)
 	struct call old = { 0 };
 	enum store_result result = read_key(files, &old, value->key);
 	uint64_t version = result ? STORE_NO_VERSION : old.values->version;
-	const char *slash = strrchr(value->key, '/');
-	char folder[KEY_SIZE] = ".";
 	int fd;
 
 	call_clear(&old);
@@ -197,8 +219,6 @@ static enum store_result do_swap(struct files *files, struct call *call)
 		return call_fail(call, result, "%s", old.message);
 	if (version != value->version)
 		return version ? STORE_CONFLICT : STORE_MISSING;
-	if (!version && !walk_folders(files, value->key, false))
-		return fail(call, STORE_UNAVAILABLE, "make the folder of", value->key);
 
 	value->version = next_version(version);
 	fd = stage(files, call, value);
@@ -209,9 +229,7 @@ static enum store_result do_swap(struct files *files, struct call *call)
 	if (result)
 		return result;
 
-	if (slash)
-		snprintf(folder, sizeof(folder), "%.*s", (int)(slash - value->key), value->key);
-	if (version ? !sync_name(files->root, folder) : !walk_folders(files, value->key, true))
+	if (version ? fsync(key_folder(files)) : !sync_folders(files))
 		return fail(call, STORE_UNKNOWN, "sync the folder of", value->key);
 	return STORE_OK;
 }
@@ -222,14 +240,11 @@ static enum store_result do_fill(struct files *files, struct call *call)
 	struct value *staged[BATCH_MAX];
 	int fds[BATCH_MAX], count = 0;
 
-	if (!walk_folders(files, call->values->key, false))
-		return fail(call, STORE_UNAVAILABLE, "make", call->key);
-
 	/* All are written before any is synced, so that they share a commit of the journal. */
 	for (struct value *value = call->values; value && !result; value = value->next) {
 		struct stat st;
 
-		if (!fstatat(files->root, value->key, &st, AT_SYMLINK_NOFOLLOW))
+		if (!fstatat(key_folder(files), key_name(value->key), &st, AT_SYMLINK_NOFOLLOW))
 			continue;
 		if (errno != ENOENT) {
 			result = fail(call, STORE_UNAVAILABLE, "look for", value->key);
@@ -250,7 +265,7 @@ static enum store_result do_fill(struct files *files, struct call *call)
 	}
 	for (int i = 0; i < count && !result; i++)
 		result = install(files, call, staged[i]);
-	if (!result && !walk_folders(files, call->values->key, true))
+	if (!result && !sync_folders(files))
 		return fail(call, STORE_UNKNOWN, "sync", call->key);
 	return result;
 }
@@ -258,7 +273,7 @@ static enum store_result do_fill(struct files *files, struct call *call)
 /* Only the owner can open the file, because whoever can open it can hold the lock. */
 static int take_lock(struct files *files, struct call *call)
 {
-	int fd = openat(files->root, "lock", O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	int fd = openat(files->folders[0], "lock", O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 
 	if (fd < 0) {
 		fail(call, STORE_UNAVAILABLE, "open", "its lock file");
@@ -280,49 +295,72 @@ static int take_lock(struct files *files, struct call *call)
 	return fd;
 }
 
-static enum store_result in_folder(struct files *files, struct call *call, bool writes,
+/* Opens the store's folder, and then each one that a slash follows in @key. */
+static enum store_result open_folders(struct files *files, struct call *call, const char *key,
+				      bool make_store, bool make_folders)
+{
+	int fd = folder_open(files->path, make_store);
+	char name[KEY_SIZE];
+
+	if (fd < 0)
+		return call_fail(call, fd == -ENOENT ? STORE_MISSING : STORE_UNAVAILABLE,
+				 "cannot open the folder: %s", file_strerror(fd));
+	files->folders[files->depth++] = fd;
+	for (const char *at = key, *slash; (slash = strchr(at, '/')); at = slash + 1) {
+		snprintf(name, sizeof(name), "%.*s", (int)(slash - at), at);
+		if (make_folders && mkdirat(fd, name, 0755) && errno != EEXIST)
+			return fail(call, STORE_UNAVAILABLE, "make the folder of", key);
+		fd = openat(fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		if (fd < 0)
+			return fail(call, errno == ENOENT ? STORE_MISSING : STORE_UNAVAILABLE,
+				    "open", key);
+		files->folders[files->depth++] = fd;
+	}
+	return STORE_OK;
+}
+
+static enum store_result in_folder(struct files *files, struct call *call, const char *key,
 				   enum store_result (*op)(struct files *files, struct call *call))
 {
-	enum store_result result = STORE_UNAVAILABLE;
-	int lock = -1;
+	const struct value *to_write = call->values;
+	enum store_result result =
+		open_folders(files, call, key, op == do_fill, to_write && !to_write->version);
+	int lock = !result && to_write ? take_lock(files, call) : -1;
 
-	files->root = open(files->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (files->root < 0)
-		return fail(call, errno == ENOENT ? STORE_MISSING : result, "open", "the folder");
-	if (writes)
-		lock = take_lock(files, call);
-	if (!writes || lock >= 0)
-		result = op(files, call);
+	if (!result)
+		result = !to_write || lock >= 0 ? op(files, call) : STORE_UNAVAILABLE;
+	if (result == STORE_MISSING)
+		call->missing_ms = files->depth ? modified_ms(key_folder(files)) : 0;
 	if (lock >= 0)
 		close(lock);
-	close(files->root);
+	while (files->depth)
+		close(files->folders[--files->depth]);
 	return result;
 }
 
 static enum store_result file_get(void *state, struct call *call)
 {
-	return in_folder(state, call, false, do_get);
+	return in_folder(state, call, call->key, do_get);
 }
 
 static enum store_result file_list(void *state, struct call *call)
 {
-	enum store_result result = in_folder(state, call, false, do_list);
+	char folder[KEY_SIZE + 1];
+	enum store_result result;
 
+	snprintf(folder, sizeof(folder), "%s/", call->key);
+	result = in_folder(state, call, folder, do_list);
 	return result == STORE_MISSING ? STORE_OK : result;
 }
 
 static enum store_result file_swap(void *state, struct call *call)
 {
-	return in_folder(state, call, true, do_swap);
+	return in_folder(state, call, call->key, do_swap);
 }
 
 static enum store_result file_fill(void *state, struct call *call)
 {
-	struct files *files = state;
-
-	if (mkdir(files->path, 0755) && errno != EEXIST)
-		return fail(call, STORE_UNAVAILABLE, "make", "the folder");
-	return in_folder(files, call, true, do_fill);
+	return in_folder(state, call, call->values->key, do_fill);
 }
 
 static void *file_open(const struct store_options *options, struct call *call)
@@ -342,7 +380,7 @@ static void *file_open(const struct store_options *options, struct call *call)
 		call_fail(call, STORE_UNAVAILABLE, "a file store takes no user, password or TLS");
 		return NULL;
 	}
-	files = malloc(sizeof(*files) + strlen(path) + 1);
+	files = calloc(1, sizeof(*files) + strlen(path) + 1);
 	if (files)
 		memcpy(files->path, path, strlen(path) + 1);
 	return files;
