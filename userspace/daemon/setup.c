@@ -7,8 +7,12 @@
 
 #include "common/file.h"
 #include "common/log.h"
+#include "common/note.h"
 #include "lease/lease.h"
 #include "setup.h"
+
+/* A fixed worker with a longer window is warned of. */
+#define LONG_WINDOW_MS 60000
 
 struct config config;
 struct store *store;
@@ -92,7 +96,9 @@ void setup_config(const char *path)
 	uname(&host);
 	set_default(&config.hostname, host.nodename, "");
 	set_default(&config.store, "file:/var/lib/snowflake", "");
-	set_default(&config.runtime_dir, "/run/snowflaked", "");
+	if (!strncmp(snowflake_device_path(), "shm:", 4))
+		set_default(&config.runtime_dir, snowflake_device_path() + 4, ".run");
+	set_default(&config.runtime_dir, NOTE_RUNTIME_DIR, "");
 	set_default(&config.metrics_file, config.runtime_dir, "/snowflaked.prom");
 	open_store(path ? path : CONFIG_PATH);
 	if (!config.window)
@@ -112,16 +118,19 @@ static uint32_t fit(const char *key, int64_t value, unsigned int bits)
 struct slot setup_slot(const struct store_header *layout)
 {
 	int64_t dc = config.dc == CONFIG_UNSET && !layout->dc_bits ? 0 : config.dc;
-	int64_t worker = config.worker;
+	bool shared = !store_directory(store);
+	int64_t worker = config.worker == CONFIG_UNSET && shared ? CONFIG_AUTO : config.worker;
 
 	if (!config_is_host_name(config.hostname))
 		die("this host's name is not printable ASCII; set hostname");
-	if (dc == CONFIG_UNSET || worker == CONFIG_UNSET)
-		die("set dc and worker in the configuration file, or SNOWFLAKE_DC and SNOWFLAKE_WORKER; they have no default");
+	if (!shared && (dc == CONFIG_UNSET || worker == CONFIG_UNSET))
+		die("set dc and worker in the configuration file, or SNOWFLAKE_DC and SNOWFLAKE_WORKER; with a file store they have no default");
+	if (dc == CONFIG_UNSET)
+		die("set dc in the configuration file, or SNOWFLAKE_DC; it has no default");
 	if (config.on_clock_behind && worker != CONFIG_AUTO)
 		die("on_clock_behind = switch needs worker = auto");
 	if (worker == CONFIG_AUTO) {
-		if (store_directory(store))
+		if (!shared)
 			die("worker = auto needs a store that all hosts share, not a file");
 		return (struct slot){ fit("dc", dc, layout->dc_bits), LEASE_AUTO };
 	}
@@ -130,6 +139,11 @@ struct slot setup_slot(const struct store_header *layout)
 	if (worker == CONFIG_UNSET)
 		die("worker = ordinal, but the host name %s does not end in a worker's number",
 		    config.hostname);
+	if (shared && config.window > LONG_WINDOW_MS)
+		log_line(
+			LOG_WARNING,
+			"worker is fixed, so after a crash this host gets no ids for up to a window, %s; use worker = auto, or a window of at most 1m",
+			DURATION_TEXT(config.window));
 	return (struct slot){ fit("dc", dc, layout->dc_bits),
 			      fit("worker", worker, layout->worker_bits) };
 }
