@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """What userspace/daemon/store/store.h promises, as tests that each store's program inherits."""
 import functools
+import subprocess
+import tempfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -332,6 +334,24 @@ class SharedStore(EveryStore):
         self.assertGreater(connections, 0)
         if all(client.get(SLOT).result == "ok" for _ in range(3)):
             self.assertEqual(proxy.connections, connections)
+
+    def behind_one_name(self, hanging):
+        """Connects to a name with two addresses, of which number @hanging never answers."""
+        if subprocess.run(["unshare", "-rm", "true"], stderr=subprocess.DEVNULL).returncode:
+            self.skipTest("optional: an /etc/hosts of its own needs user namespaces")
+        addresses, port = ["127.0.0.2", "127.0.0.3"], self.server.reserve_port()
+        proxies = [self.enterContext(Proxy(self.server.port, (a, port))) for a in addresses]
+        proxies[hanging].arm("hold_reply")
+        hosts = Path(self.enterContext(tempfile.TemporaryDirectory())) / "hosts"
+        hosts.write_text("".join(f"{address} store.test\n" for address in addresses))
+        wrapper = "unshare", "-rm", "sh", "-c", 'mount --bind "$0" /etc/hosts && exec "$@"', hosts
+        return self.connect(self.server.url(self.store, f"store.test:{port}"), 2 * HASTY_MS,
+                            wrapper=wrapper, variables={"RESOLV_MULTI": "on"})
+
+    def test_one_name_for_several_servers_gets_past_one_that_hangs(self):
+        self.ready()
+        for hanging in 0, 1:
+            self.behind_one_name(hanging).get_eventually(SLOT)
 
     def test_a_server_of_another_protocol_is_not_an_empty_store(self):
         proxy, client = self.proxied(HASTY_MS)

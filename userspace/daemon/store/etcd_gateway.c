@@ -128,6 +128,9 @@ static CURL *new_handle(struct gateway *gateway)
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	/* The http_proxy of an admin's shell is not meant for this. */
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
+	/* One name may stand for all members: a new connection must not always pick the same. */
+	curl_easy_setopt(curl, CURLOPT_DNS_SHUFFLE_ADDRESSES, 1L);
+	curl_easy_setopt(curl, CURLOPT_DNS_CACHE_TIMEOUT, 0L);
 	curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 	curl_easy_setopt(curl, CURLOPT_USERAGENT, "snowflaked/" SNOWFLAKE_VERSION);
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, gateway->error);

@@ -17,6 +17,7 @@ struct request {
 	struct zk_session *zk;
 	char key[KEY_SIZE];
 	struct Stat stat;
+	bool open; /* anyone may change the node or its children */
 };
 
 struct listing {
@@ -35,9 +36,14 @@ static void on_data(int error, const char *text, int len, const struct Stat *sta
 {
 	const struct request *request = data;
 
-	if (!error &&
-	    !call_add(request->zk->call, request->key, text, len > 0 ? len : 0, stat->mzxid))
-		error = ZSYSTEMERROR;
+	if (!error) {
+		struct value *value = call_add(request->zk->call, request->key, text,
+					       len > 0 ? len : 0, stat->mzxid);
+
+		if (value)
+			value->written_ms = stat->mtime;
+		error = value ? ZOK : ZSYSTEMERROR;
+	}
 	zk_done(request->zk, error == ZNONODE ? ZOK : error);
 }
 
@@ -121,25 +127,55 @@ static void on_present(int error, const char *path, const void *data)
 	zk_done((struct zk_session *)data, error == ZNODEEXISTS ? ZOK : error);
 }
 
-/* Others may keep things beside the store, so the nodes above it are not ours alone. */
-static const struct ACL_vector *acl_of(const struct zk_session *zk, const char *path)
+static void on_acl(int error, struct ACL_vector *acl, struct Stat *stat, const void *data)
 {
-	return zk->url.user && strlen(path) >= strlen(zk->url.path) ? &ZOO_CREATOR_ALL_ACL :
-								      &ZOO_OPEN_ACL_UNSAFE;
+	struct request *request = (struct request *)data;
+
+	(void)stat;
+	for (int i = 0; !error && i < acl->count; i++) {
+		if (!strcmp(acl->data[i].id.scheme, "world") &&
+		    (acl->data[i].perms & ~ZOO_PERM_READ))
+			request->open = true;
+	}
+	/* Only a node that exists can deny us, and we need not read those above the store. */
+	zk_done(request->zk, error == ZNOAUTH ? ZOK : error);
 }
 
-/* Looks first, because creating a node that exists takes a right that we may not have. */
-static int make_parents(struct zk_session *zk, const char *key)
+/* Others may keep things beside the store, so the nodes above it are not ours alone. */
+static bool is_private(const struct zk_session *zk, const char *path)
 {
-	struct request request = { .zk = zk };
+	return zk->url.user && strlen(path) >= strlen(zk->url.path);
+}
+
+static const struct ACL_vector *acl_of(const struct zk_session *zk, const char *path)
+{
+	return is_private(zk, path) ? &ZOO_CREATOR_ALL_ACL : &ZOO_OPEN_ACL_UNSAFE;
+}
+
+/*
+ * Looks first, because creating a node that exists takes a right that we may not
+ * have. The right to delete a node is given by its parent's ACL, so @strict
+ * refuses a parent that should be private and is not.
+ */
+static int make_parents(struct zk_session *zk, const char *key, bool strict)
+{
 	char path[PATH_SIZE];
 	int error = ZOK;
 
 	path_of(path, zk, key);
 	for (char *slash = path; !error && (slash = strchr(slash + 1, '/')); *slash = '/') {
+		struct request request = { .zk = zk };
+
 		*slash = 0;
-		zk_sent(zk, zoo_aexists(zk->handle, path, 0, on_stat, &request));
+		zk_sent(zk, zoo_aget_acl(zk->handle, path, on_acl, &request));
 		error = zk_wait(zk);
+		if (strict && request.open && is_private(zk, path)) {
+			call_fail(
+				zk->call, STORE_UNAVAILABLE,
+				"the ACL of %s lets anyone delete records; name a new path, or log in with zkCli and run: setAcl -R %s auth::cdrwa",
+				path, zk->url.path);
+			return ZINVALIDACL;
+		}
 		if (error != ZNONODE)
 			continue;
 		zk_sent(zk, zoo_acreate(zk->handle, path, "", 0, acl_of(zk, path), ZOO_PERSISTENT,
@@ -190,7 +226,7 @@ static enum store_result zk_swap(void *state, struct call *call)
 		zk_sent(zk, zoo_aset(zk->handle, path, value->text, value->len,
 				     request.stat.version, on_stat, &request));
 	} else {
-		if (make_parents(zk, value->key))
+		if (make_parents(zk, value->key, false))
 			return STORE_UNAVAILABLE;
 		zk_sent(zk, zoo_acreate2(zk->handle, path, value->text, value->len,
 					 acl_of(zk, path), ZOO_PERSISTENT, on_created, &request));
@@ -205,7 +241,7 @@ static enum store_result zk_fill(void *state, struct call *call)
 	struct zk_session *zk = state;
 	char path[PATH_SIZE];
 
-	if (!zk_connect(zk, call) || make_parents(zk, call->values->key))
+	if (!zk_connect(zk, call) || make_parents(zk, call->values->key, true))
 		return STORE_UNAVAILABLE;
 	for (const struct value *value = call->values; value; value = value->next) {
 		path_of(path, zk, value->key);
