@@ -19,7 +19,7 @@ class Standby(servers.PostgreSQL):
         self.primary = primary
 
     def make_data(self):
-        subprocess.run([f"/{self.BIN}/pg_basebackup", "-h", self.primary.folder, "-U", "admin",
+        subprocess.run([self.clients / "pg_basebackup", "-h", self.primary.folder, "-U", "admin",
                         "-p", str(self.primary.port), "--checkpoint=fast", "--no-sync",
                         "--write-recovery-conf", "-D", "data"],
                        cwd=self.folder, check=True, env={}, **self.owner)

@@ -44,7 +44,7 @@ def unpacked(package: str) -> Path:
 
 
 def make_certificates(folder: Path) -> None:
-    """ca, and server and client signed by it; stranger is a CA that signed nothing."""
+    """ca, and server, server-only and client signed by it; stranger is another CA."""
     def make(name: str, subject: str, *extra: str) -> None:
         subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
                         "ec_paramgen_curve:P-256", "-nodes", "-days", "2", "-subj", subject,
@@ -54,7 +54,9 @@ def make_certificates(folder: Path) -> None:
     signed = ("-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE")
     make("ca", "/CN=test CA")
     make("stranger", "/CN=another CA")
-    make("server", "/O=server", *signed, "-addext", f"subjectAltName=IP:{LOOPBACK}")
+    serving = (*signed, "-addext", f"subjectAltName=IP:{LOOPBACK}")
+    make("server", "/O=server", *serving)
+    make("server-only", "/O=server", *serving, "-addext", "extendedKeyUsage=serverAuth")
     # etcd's gateway turns away a certificate with a common name when users are enabled.
     make("client", "/O=client", *signed)
 
@@ -190,12 +192,13 @@ class Server:
 class PostgreSQL(Server):
     """A store is a schema, owned by the user "snowflake", who is no superuser."""
     name = "postgresql"
-    BIN = "usr/lib/postgresql/15/bin"
 
     def prepare(self) -> None:
         self.port = self.reserve_port()
         make_certificates(self.folder)
-        self.tree = self.leave_root(unpacked("postgresql-15"))
+        tree = self.leave_root(unpacked("postgresql"))
+        self.programs = next(tree.glob("usr/lib/postgresql/*/bin"))
+        self.clients = "/" / self.programs.relative_to(tree)
         self.make_data()
         with (self.folder / "data/postgresql.conf").open("a") as conf:
             conf.write(f"listen_addresses = '{LOOPBACK}'\nport = {self.port}\n"
@@ -204,7 +207,7 @@ class PostgreSQL(Server):
                        "ssl_cert_file = '../server.pem'\nssl_key_file = '../server.key'\n")
 
     def make_data(self) -> None:
-        subprocess.run([self.tree / self.BIN / "initdb", "--no-sync", "--no-locale", "-E", "UTF8",
+        subprocess.run([self.programs / "initdb", "--no-sync", "--no-locale", "-E", "UTF8",
                         "-U", "admin", "--auth-local=trust", "--auth-host=md5", "data"],
                        cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self.owner)
 
@@ -217,13 +220,13 @@ class PostgreSQL(Server):
                  f"ALTER USER snowflake PASSWORD $${PASSWORD}$$")
 
     def command(self) -> list[str]:
-        return [str(self.tree / self.BIN / "postgres"), "-D", "data"]
+        return [str(self.programs / "postgres"), "-D", "data"]
 
     def ready(self) -> bool:
         return self.sql("SELECT 1") == "1"
 
     def psql(self) -> list[str]:
-        return [f"/{self.BIN}/psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-h", str(self.folder),
+        return [f"{self.clients}/psql", "-XAtq", "-v", "ON_ERROR_STOP=1", "-h", str(self.folder),
                 "-p", str(self.port), "-U", "admin", "postgres"]
 
     def sql(self, text: str) -> str:
@@ -278,8 +281,9 @@ class Etcd(Server):
     """With @tls it asks for a client certificate. See also etcd_cluster()."""
     name = "etcd"
 
-    def __init__(self, *flags: str, tls: bool = False) -> None:
+    def __init__(self, *flags: str, tls: bool = False, package: str = "etcd-server") -> None:
         super().__init__()
+        self.package = package
         self.port = self.reserve_port()
         self.peer = f"http://{LOOPBACK}:{self.reserve_port()}"
         self.members = [self]
@@ -290,12 +294,12 @@ class Etcd(Server):
     def prepare(self) -> None:
         if self.tls:
             make_certificates(self.folder)
-            self.flags += ["--cert-file=server.pem", "--key-file=server.key",
-                           "--trusted-ca-file=ca.pem", "--client-cert-auth"]
+            self.flags[:0] = ["--cert-file=server.pem", "--key-file=server.key",
+                              "--trusted-ca-file=ca.pem", "--client-cert-auth"]
 
     def command(self) -> list[str]:
         client = f"{'https' if self.tls else 'http'}://{self.address}"
-        return [str(unpacked("etcd-server") / "usr/bin/etcd"), f"--name=m{self.port}",
+        return [str(unpacked(self.package) / "usr/bin/etcd"), f"--name=m{self.port}",
                 "--data-dir=data", "--bcrypt-cost=4",
                 f"--listen-client-urls={client}", f"--advertise-client-urls={client}",
                 f"--listen-peer-urls={self.peer}", f"--initial-advertise-peer-urls={self.peer}",
