@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-SIM_OBJS := $(call objects,$(wildcard selftests/daemon/sim/*.c)) $(LEASE_OBJS)
+SIM_OBJS := $(call objects,$(wildcard selftests/daemon/sim/*.c module/core/*.c)) $(LEASE_OBJS)
 SIM_PROGRAMS := $(addprefix $(B)/selftests/daemon/,simulate test_lease)
 
-$(B)/obj/selftests/daemon/%.o: OWN_CPPFLAGS += -Iuserspace/daemon
+$(B)/obj/selftests/daemon/%.o: OWN_CPPFLAGS += -Imodule
+TIDY_FLAGS += -Imodule
 
 $(B)/obj/selftests/daemon/test_lease.o: $(KSELFTEST)
 $(B)/obj/selftests/daemon/test_lease.o: OWN_CPPFLAGS += -isystem $(KSELFTEST_INC)
@@ -20,7 +21,7 @@ $(B)/selftests/fuzz/config: $(call objects,userspace/daemon/config.c)
 
 TEST_BUILD += $(SIM_PROGRAMS) $(B)/selftests/daemon/snowflaked-file-only
 TESTS += $(SIM_PROGRAMS)
-TESTS += selftests/daemon/guest.py@6.12,2 selftests/daemon/machines.py selftests/daemon/commands.py
+TESTS += selftests/daemon/guest.py@default,2 selftests/daemon/machines.py selftests/daemon/commands.py
 
 .PHONY: bench-daemon
 bench-daemon: $(B)/bin/snowflaked

@@ -64,7 +64,7 @@ static struct host *add_with_file_store(void)
 
 static uint32_t worker_of(const struct host *host)
 {
-	return host->module.info.worker;
+	return host->module.core.worker;
 }
 
 static struct record *record_of(uint32_t worker)
@@ -165,7 +165,7 @@ TEST_F(lease, a_release_ends_right_after_the_last_id)
 
 	host_kill(host);
 	EXPECT_READY(host);
-	last_ms = host->module.info.last_ms;
+	last_ms = host->module.core.last_ms;
 	step_clock(host, -60 * SECOND);
 	release(host);
 	EXPECT_EQ(LEASE_DONE, host->action);
@@ -361,7 +361,7 @@ TEST_F(lease, another_epoch_is_refused_with_both)
 	struct host *host = add("a", 1);
 
 	host_boot(host);
-	host->module.info.epoch_ms = 1420070400000;
+	host->module.core.layout.epoch_ms = 1420070400000;
 	run(MOMENT);
 	EXPECT_EQ(1, host->failed_exits);
 	EXPECT_SAID(host, "@1420070400000");
@@ -468,8 +468,9 @@ TEST_F(lease, a_manual_grant_is_left_alone)
 	struct host *host = add("a", 1);
 
 	host_boot(host);
-	host->module.info.flags = SNOWFLAKE_INFO_GRANTED;
-	host->module.info.not_after_ms = SNOWFLAKE_NO_END;
+	world->promise_void = true;
+	host->module.core.granted = true;
+	host->module.core.not_after_ms = SNOWFLAKE_NO_END;
 	run(MOMENT);
 	EXPECT_EQ(1, host->failed_exits);
 	EXPECT_SAID(host, "manual grant");

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A fleet in one process: the real lease machine on each host, a model of the
- * module under it, one store, and a queue of events in virtual time. Every
- * choice comes from the seed, so a run can be repeated exactly.
+ * A fleet in one process: the real lease machine and generator on each host, one
+ * store, and a queue of events in virtual time. Every choice comes from the
+ * seed, so a run can be repeated exactly.
  */
 #ifndef SIM_H
 #define SIM_H
 
-#include "lease/lease.h"
-#include "common/util.h"
+#include "core/core.h"
+#include "daemon/lease/lease.h"
 
 #define SIM_EPOCH_MS 1288834974657LL
 /* True time when a world begins, which is also its store's floor. */
@@ -17,8 +17,8 @@
 #define SIM_LOG_SIZE 8192
 
 struct module {
-	struct snowflake_info info;
-	bool cloned;
+	struct sf_core core;
+	int64_t last_id;
 	int64_t *newest_ms; /* for each worker */
 	size_t window; /* the grant's index in its slot's windows */
 };
@@ -145,6 +145,13 @@ void module_announce_clone(struct host *host);
 /* Issues an id if it can, and returns the state. */
 enum snowflake_state module_read(struct host *host);
 void module_ioctl(struct host *host);
+
+/* windows.c. These follow a change of the host's grant. */
+void window_open(struct host *host);
+void window_extend(struct host *host);
+/* The grant of @before now ends at @end_ms, or after its last id if that is later. */
+void window_cut(struct host *host, const struct sf_core *before, int64_t end_ms);
+void window_check_id(struct host *host, int64_t ms);
 
 /* store.c */
 void sim_store_call(struct host *host);
