@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ioctls: copying their structs in and out at the size that the caller knows. */
-#include <linux/build_bug.h>
 #include <linux/uaccess.h>
 
 #include "grant.h"
@@ -8,16 +7,6 @@
 #include "status.h"
 
 #define SF_UNSIZED(cmd) ((cmd) & ~IOCSIZE_MASK)
-
-/*
- * The smallest sizes accepted are those of the first release. A struct that
- * grows must go on accepting its size here.
- */
-static_assert(sizeof(struct snowflake_info) == 120);
-static_assert(sizeof(struct snowflake_stats) == 80);
-static_assert(sizeof(struct snowflake_set) == 56);
-static_assert(sizeof(struct snowflake_extend) == 24);
-static_assert(sizeof(struct snowflake_revoke) == 24);
 
 union sf_arg {
 	struct snowflake_info info;
@@ -54,16 +43,20 @@ static int sf_ioctl_revoke(union sf_arg *arg)
 	return sf_grant_revoke(&arg->revoke);
 }
 
-/* A request with input is one that changes the grant. */
+/*
+ * A request with input is one that changes the grant. @least is the size of its
+ * struct in the first release, and stays the same when the struct grows.
+ */
 static const struct sf_request {
 	unsigned int cmd;
+	size_t least;
 	int (*handler)(union sf_arg *arg);
 } sf_requests[] = {
-	{ .cmd = SNOWFLAKE_IOC_INFO, .handler = sf_ioctl_info },
-	{ .cmd = SNOWFLAKE_IOC_STATS, .handler = sf_ioctl_stats },
-	{ .cmd = SNOWFLAKE_IOC_SET, .handler = sf_ioctl_set },
-	{ .cmd = SNOWFLAKE_IOC_EXTEND, .handler = sf_ioctl_extend },
-	{ .cmd = SNOWFLAKE_IOC_REVOKE, .handler = sf_ioctl_revoke },
+	{ .cmd = SNOWFLAKE_IOC_INFO, .least = 120, .handler = sf_ioctl_info },
+	{ .cmd = SNOWFLAKE_IOC_STATS, .least = 80, .handler = sf_ioctl_stats },
+	{ .cmd = SNOWFLAKE_IOC_SET, .least = 56, .handler = sf_ioctl_set },
+	{ .cmd = SNOWFLAKE_IOC_EXTEND, .least = 24, .handler = sf_ioctl_extend },
+	{ .cmd = SNOWFLAKE_IOC_REVOKE, .least = 24, .handler = sf_ioctl_revoke },
 };
 
 static const struct sf_request *sf_request_find(unsigned int cmd)
@@ -78,6 +71,7 @@ static const struct sf_request *sf_request_find(unsigned int cmd)
 
 static int sf_copy_out(void __user *to, size_t user_size, const union sf_arg *arg, size_t size)
 {
+	size = min(size, user_size);
 	if (copy_to_user(to, arg, size) || clear_user(to + size, user_size - size))
 		return -EFAULT;
 	return 0;
@@ -94,7 +88,7 @@ long sf_ioctl(struct file *file, unsigned int cmd, unsigned long pointer)
 	if (!request)
 		return -ENOTTY;
 	size = min_t(size_t, _IOC_SIZE(request->cmd), sizeof(arg));
-	if (user_size < size)
+	if (user_size < request->least)
 		return -EINVAL;
 
 	if (_IOC_DIR(cmd) & _IOC_WRITE) {

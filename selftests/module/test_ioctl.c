@@ -24,18 +24,22 @@ FIXTURE(request) {
 
 FIXTURE_VARIANT(request) {
 	unsigned int cmd;
+	unsigned int released; /* the request number in the first release */
 	size_t flags_at;
 };
 
-FIXTURE_VARIANT_ADD(request, info) { SNOWFLAKE_IOC_INFO, 0 };
-FIXTURE_VARIANT_ADD(request, stats) { SNOWFLAKE_IOC_STATS, 0 };
-FIXTURE_VARIANT_ADD(request, set) { SNOWFLAKE_IOC_SET, offsetof(struct snowflake_set, flags) };
+FIXTURE_VARIANT_ADD(request, info) { SNOWFLAKE_IOC_INFO, 0x8078d700, 0 };
+FIXTURE_VARIANT_ADD(request, stats) { SNOWFLAKE_IOC_STATS, 0x8050d701, 0 };
+FIXTURE_VARIANT_ADD(request, set) {
+	SNOWFLAKE_IOC_SET, 0xc038d702, offsetof(struct snowflake_set, flags)
+};
+
 FIXTURE_VARIANT_ADD(request, extend) {
-	SNOWFLAKE_IOC_EXTEND, offsetof(struct snowflake_extend, flags)
+	SNOWFLAKE_IOC_EXTEND, 0x4018d703, offsetof(struct snowflake_extend, flags)
 };
 
 FIXTURE_VARIANT_ADD(request, revoke) {
-	SNOWFLAKE_IOC_REVOKE, offsetof(struct snowflake_revoke, flags)
+	SNOWFLAKE_IOC_REVOKE, 0xc018d704, offsetof(struct snowflake_revoke, flags)
 };
 
 /* clang-format on */
@@ -75,7 +79,8 @@ TEST_F(request, bad_input_changes_nothing)
 	unsigned char *bytes = self->arg->bytes;
 
 	EXPECT_EQ(-EINVAL, checked(ioctl(fd, RESIZED(cmd, 0), bytes)));
-	EXPECT_EQ(-EINVAL, checked(ioctl(fd, RESIZED(cmd, size - 1), bytes)));
+	EXPECT_EQ(-EINVAL,
+		  checked(ioctl(fd, RESIZED(cmd, _IOC_SIZE(variant->released) - 1), bytes)));
 	EXPECT_EQ(-EFAULT, checked(ioctl(fd, cmd, NULL)));
 	EXPECT_EQ(-EFAULT, checked(ioctl(fd, cmd, (void *)-4096L)));
 	EXPECT_EQ(-ENOTTY, checked(ioctl(fd, cmd ^ _IOC(_IOC_READ, 0, 0, 0), bytes)));
@@ -118,6 +123,24 @@ TEST_F(request, longer_struct_is_accepted_and_its_tail_zeroed)
 	for (size_t i = size; i < 1000; i++)
 		ASSERT_EQ(0, bytes[i]);
 	EXPECT_EQ(0xa5, bytes[1000]);
+}
+
+TEST_F(request, released_size_works_and_nothing_past_it_is_touched)
+{
+	size_t size = _IOC_SIZE(variant->released), rest = offsetof(struct snowflake_info, last_ms);
+	bool changes = _IOC_DIR(variant->cmd) & _IOC_WRITE;
+	unsigned char *bytes = self->arg->bytes, whole[256];
+
+	memset(bytes + size, 0xa5, 64);
+	ASSERT_EQ(0, ioctl(self->fd, variant->released, bytes));
+	for (size_t i = size; i < size + 64; i++)
+		ASSERT_EQ(0xa5, bytes[i]);
+	EXPECT_EQ(!changes, unchanged(self->fd, &self->before));
+	if (!changes) {
+		ASSERT_EQ(0, ioctl(self->fd, variant->cmd, whole));
+		EXPECT_EQ(0, memcmp(bytes, whole, offsetof(struct snowflake_info, now_ms)));
+		EXPECT_EQ(0, memcmp(bytes + rest, whole + rest, size - rest));
+	}
 }
 
 TEST(values_out_of_range)
