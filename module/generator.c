@@ -23,18 +23,24 @@ struct sf_generator sf_gen = {
 };
 
 /* Prints after it has dropped the lock, so that a slow console holds up one reader, not all. */
-static noinline void sf_unlock_and_log(enum snowflake_state state, s64 now_ms)
+static noinline void sf_unlock_and_log(enum snowflake_state state, bool ahead, s64 now_ms)
 	__releases(&sf_gen.lock)
 {
 	int worker = sf_gen.had_grant ? sf_gen.core.worker : -1;
 	int dc = sf_gen.had_grant ? sf_gen.core.dc : -1;
 	s64 last_ms = sf_gen.core.last_ms;
 
+	if (state != sf_gen.logged_state)
+		trace_snowflake_state(sf_state_name(state), dc, worker, last_ms, now_ms);
 	sf_gen.logged_state = state;
-	trace_snowflake_state(sf_state_name(state), dc, worker, last_ms, now_ms);
+	sf_gen.logged_ahead = ahead;
 	spin_unlock(&sf_gen.lock);
 
-	if (state == SNOWFLAKE_STATE_READY)
+	if (ahead)
+		pr_warn_ratelimited(
+			"ids are ahead of the clock: dc=%d worker=%d last_ms=%lld now_ms=%lld\n",
+			dc, worker, last_ms, now_ms);
+	else if (state == SNOWFLAKE_STATE_READY)
 		pr_info_ratelimited("state ready: dc=%d worker=%d last_ms=%lld now_ms=%lld\n", dc,
 				    worker, last_ms, now_ms);
 	else
@@ -49,9 +55,10 @@ static noinline void sf_unlock_and_log(enum snowflake_state state, s64 now_ms)
 void sf_generator_unlock(s64 now_ms) __releases(&sf_gen.lock)
 {
 	enum snowflake_state state = sf_core_state(&sf_gen.core, now_ms);
+	bool ahead = sf_core_is_ahead(&sf_gen.core, now_ms);
 
-	if (unlikely(state != sf_gen.logged_state))
-		sf_unlock_and_log(state, now_ms);
+	if (unlikely(state != sf_gen.logged_state || ahead != sf_gen.logged_ahead))
+		sf_unlock_and_log(state, ahead, now_ms);
 	else
 		spin_unlock(&sf_gen.lock);
 }
@@ -74,6 +81,8 @@ static void sf_read_clocks(struct sf_ask *ask)
 {
 	lockdep_assert_held(&sf_gen.lock);
 	ask->now_ns = ktime_get_real_ns();
+	if (sf_gen.core.max_ahead_ms)
+		ask->mono_ns = ktime_get_ns();
 }
 
 /* After a cut up to @id. @old_ms was the newest millisecond before it. */
@@ -113,8 +122,8 @@ s64 sf_generator_cut_one(struct sf_consumer *consumer)
 	s64 now_ms, old_ms, id = -1;
 
 	spin_lock(&sf_gen.lock);
-	/* In any other state, an id would be a change to log. */
-	if (likely(sf_gen.logged_state == SNOWFLAKE_STATE_READY)) {
+	/* Otherwise an id would be a change to log. */
+	if (likely(sf_gen.logged_state == SNOWFLAKE_STATE_READY && !sf_gen.logged_ahead)) {
 		now_ms = sf_now_ms();
 		old_ms = sf_gen.core.last_ms;
 		id = sf_core_cut_one(&sf_gen.core, &consumer->share, now_ms);

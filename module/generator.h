@@ -40,6 +40,7 @@ struct sf_generator {
 	/* Guards the rest, except the layout, which is fixed at load, and the wait queue. */
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	enum snowflake_state logged_state;
+	bool logged_ahead;
 	struct sf_core core;
 	bool had_grant; /* the core's dc and worker mean something */
 

@@ -21,6 +21,7 @@ static struct sf_param sf_dc = { &sf_params.dc, U32_MAX };
 static struct sf_param sf_worker = { &sf_params.worker, U32_MAX };
 static struct sf_param sf_major = { &sf_params.major, CHRDEV_MAJOR_MAX - 1 };
 static struct sf_param sf_max_wait = { &sf_gen.core.max_wait_ms, SF_LARGEST_MAX_WAIT_MS };
+static struct sf_param sf_max_ahead = { &sf_gen.core.max_ahead_ms, SF_LARGEST_MAX_AHEAD_MS };
 static struct sf_param sf_seq_spread = { &sf_gen.core.seq_spread, U32_MAX };
 
 /* Decimal only: the stock parser would put host 010 on the slot of host 8. */
@@ -71,6 +72,8 @@ MODULE_PARM_DESC(seq_bits, "width of the sequence field (default: 12)");
 
 module_param_cb(max_wait_ms, &sf_param_ops, &sf_max_wait, 0644);
 MODULE_PARM_DESC(max_wait_ms, "largest clock rollback that a read waits out (default: 10)");
+module_param_cb(max_ahead_ms, &sf_param_ops, &sf_max_ahead, 0644);
+MODULE_PARM_DESC(max_ahead_ms, "largest clock rollback through which ids go on (default: 0)");
 module_param_cb(seq_spread, &sf_param_ops, &sf_seq_spread, 0644);
 MODULE_PARM_DESC(seq_spread, "cycle each millisecond's first sequence through 0..N-1 (default: 0)");
 module_param_cb(major, &sf_param_ops, &sf_major, 0444);

@@ -64,6 +64,7 @@ static struct attribute *sf_info_attrs[] = {
 };
 
 SF_STAT(ids_issued);
+SF_STAT(ids_ahead);
 SF_STAT(clock_rollbacks);
 SF_STAT(sequence_overflows);
 SF_STAT(waits);
@@ -76,6 +77,7 @@ SF_STAT(refused_clock_behind);
 
 static struct attribute *sf_stats_attrs[] = {
 	&dev_attr_ids_issued.attr,
+	&dev_attr_ids_ahead.attr,
 	&dev_attr_clock_rollbacks.attr,
 	&dev_attr_sequence_overflows.attr,
 	&dev_attr_waits.attr,

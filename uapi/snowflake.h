@@ -48,8 +48,8 @@
  * @SNOWFLAKE_STATE_UNCONFIGURED: ENODATA; there is no grant
  * @SNOWFLAKE_STATE_OUT_OF_RANGE: ERANGE; the clock is outside the time field
  * @SNOWFLAKE_STATE_EXPIRED: EKEYEXPIRED; the clock has reached not_after_ms
- * @SNOWFLAKE_STATE_CLOCK_BEHIND: the clock is before resume_ms; a wait if that
- *	takes at most max_wait_ms, else ETIME at once
+ * @SNOWFLAKE_STATE_CLOCK_BEHIND: the clock is before resume_ms, and max_ahead_ms
+ *	does not apply; a wait if that takes at most max_wait_ms, else ETIME at once
  */
 enum snowflake_state {
 	SNOWFLAKE_STATE_READY = 0,
@@ -64,9 +64,13 @@ enum snowflake_state {
 #define SNOWFLAKE_FEATURE_REWIND 0x1
 /* The kernel can report a VM clone. The hypervisor must also announce it. */
 #define SNOWFLAKE_FEATURE_VMFORK 0x2
+/* max_ahead_ms, SNOWFLAKE_INFO_AHEAD and ids_ahead exist. */
+#define SNOWFLAKE_FEATURE_AHEAD 0x4
 
 /* There is a grant. Without one, its fields in snowflake_info are zero. */
 #define SNOWFLAKE_INFO_GRANTED 0x1
+/* The state is ready only thanks to max_ahead_ms: ids are last_ms - now_ms ahead of the clock. */
+#define SNOWFLAKE_INFO_AHEAD 0x2
 
 /**
  * struct snowflake_info - one consistent view of the generator
@@ -91,6 +95,8 @@ enum snowflake_state {
  * @worker_bits: width of the worker field
  * @seq_bits: width of the sequence field
  * @pad: zero
+ * @max_ahead_ms: how far the clock may be behind @last_ms while ids go on
+ * @pad2: zero
  */
 struct snowflake_info {
 	__u64 features;
@@ -114,6 +120,8 @@ struct snowflake_info {
 	__u8 worker_bits;
 	__u8 seq_bits;
 	__u32 pad;
+	__u32 max_ahead_ms;
+	__u32 pad2;
 };
 
 /**
@@ -128,6 +136,7 @@ struct snowflake_info {
  * @refused_out_of_range: reads stopped by ERANGE
  * @refused_expired: reads stopped by EKEYEXPIRED
  * @refused_clock_behind: reads stopped by ETIME
+ * @ids_ahead: those of @ids_issued whose timestamp was ahead of the clock
  */
 struct snowflake_stats {
 	__u64 ids_issued;
@@ -140,6 +149,7 @@ struct snowflake_stats {
 	__u64 refused_out_of_range;
 	__u64 refused_expired;
 	__u64 refused_clock_behind;
+	__u64 ids_ahead;
 };
 
 /*

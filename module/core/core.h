@@ -22,8 +22,9 @@
 
 #define SF_STATES (SNOWFLAKE_STATE_CLOCK_BEHIND + 1)
 
-#define SF_DEFAULT_MAX_WAIT_MS 10
-#define SF_LARGEST_MAX_WAIT_MS 60000
+#define SF_DEFAULT_MAX_WAIT_MS	10
+#define SF_LARGEST_MAX_WAIT_MS	60000
+#define SF_LARGEST_MAX_AHEAD_MS 3600000
 
 /*
  * A new generator is all zeros, but for a valid @layout, a random @generation
@@ -39,7 +40,9 @@ struct sf_core {
 
 	/* The settings. The caller may change them between calls. */
 	u32 max_wait_ms;
+	u32 max_ahead_ms;
 	u32 seq_spread; /* at most 1 << seq_bits */
+	u32 pad2;
 
 	/* The grant. The slot, which is @dc and @worker, stays when the grant ends. */
 	u64 generation;
@@ -61,6 +64,10 @@ struct sf_core {
 	s64 limit; /* the last id of @last_ms */
 	s64 overflow_ms; /* the last millisecond counted in @sequence_overflows */
 
+	/* While ids are ahead of the clock: when, in monotonic time, they may leave @paced_ms. */
+	s64 paced_ms;
+	s64 advance_ns;
+
 	/* Who is reading. */
 	u64 reader; /* the key of the share that asked last, or 0 if it is closed */
 	s64 reader_ms; /* when it asked */
@@ -68,6 +75,7 @@ struct sf_core {
 
 	/* The counters of struct snowflake_stats. */
 	u64 ids_issued;
+	u64 ids_ahead;
 	u64 clock_rollbacks;
 	u64 sequence_overflows;
 	u64 waits; /* the caller adds its sleeps to these two */

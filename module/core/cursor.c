@@ -15,6 +15,9 @@
 #define SF_WAKE_STEPS	16
 #define SF_WAKE_STEP_NS 10000
 
+/* Ids that are ahead move at half the speed of the clock, so that it catches up. */
+#define SF_AHEAD_PACE_NS (2 * SF_NS_PER_MS)
+
 static bool sf_is_recent(s64 then_ms, s64 ms)
 {
 	return (u64)(ms - then_ms) < SF_SHARED_MS;
@@ -55,15 +58,46 @@ static u32 sf_room(const struct sf_core *core, u32 allowance)
 	return sf_max(left - sf_reserve(core), sf_min(left, allowance));
 }
 
-static int sf_wait_for_next_ms(const struct sf_core *core, const struct sf_share *share, bool light,
+/* The wait until the next millisecond may be opened; 0 or less if ids that are ahead may now. */
+static s64 sf_until_next_ms(struct sf_core *core, const struct sf_ask *ask)
+{
+	s64 now_ms = sf_ns_to_ms(ask->now_ns), lead_ms = core->last_ms - now_ms;
+	s64 tick_ns = (now_ms + 1) * SF_NS_PER_MS - ask->now_ns;
+
+	if (!lead_ms)
+		return tick_ns;
+
+	/*
+	 * The clock had reached the newest millisecond before it was set back.
+	 * One millisecond from now, it would therefore have reached the next.
+	 */
+	if (core->paced_ms != core->last_ms) {
+		core->paced_ms = core->last_ms;
+		core->advance_ns = sf_max(core->advance_ns, ask->mono_ns + SF_NS_PER_MS);
+	}
+	/* Readers in different time namespaces disagree on the monotonic clock. */
+	core->advance_ns = sf_min(core->advance_ns, ask->mono_ns + SF_AHEAD_PACE_NS);
+
+	/* Moving on must not take ids past the bound, where the next read would fail. */
+	return sf_max(core->advance_ns - ask->mono_ns, lead_ms < core->max_ahead_ms ? 0 : tick_ns);
+}
+
+static int sf_wait_for_next_ms(struct sf_core *core, const struct sf_share *share, bool light,
 			       const struct sf_ask *ask, struct sf_run *run)
 {
 	u64 lost = core->last_ms - share->won_ms;
+	s64 step_ns = SF_WAKE_STEP_NS;
 
+	/*
+	 * While ids are ahead, a late waker delays every later millisecond too.
+	 * When the clock has just caught up, it has already waited for the pace.
+	 */
+	if (core->paced_ms == core->last_ms)
+		step_ns = ask->now_ns < core->last_ms * SF_NS_PER_MS ? step_ns / 2 : 0;
 	run->behind = false;
-	run->wait_ns = (core->last_ms + 1) * SF_NS_PER_MS - ask->now_ns;
+	run->wait_ns = sf_until_next_ms(core, ask);
 	if (!light && lost < SF_WAKE_STEPS && sf_is_recent(core->shared_ms, core->last_ms))
-		run->wait_ns += (SF_WAKE_STEPS - lost) * SF_WAKE_STEP_NS;
+		run->wait_ns += (SF_WAKE_STEPS - lost) * step_ns;
 	return -EAGAIN;
 }
 
@@ -103,13 +137,35 @@ static inline void sf_take(struct sf_core *core, struct sf_share *share, u32 cou
 		share->won_ms = share->ms;
 }
 
+/* A read that would have to sleep for the rest anyway leaves the reserve alone. */
+static u32 sf_allowance_for(const struct sf_share *share, s64 ms, const struct sf_ask *ask)
+{
+	u32 allowance = sf_allowance(share, ms);
+
+	return ask->want <= allowance || ask->nonblock ? allowance : 0;
+}
+
+/* The ids that this read may take from the newest millisecond. */
+static u32 sf_find_room(struct sf_core *core, struct sf_share *share, const struct sf_ask *ask)
+{
+	u32 room;
+
+	sf_note_reader(core, share, core->last_ms);
+	room = sf_room(core, sf_allowance_for(share, core->last_ms, ask));
+	if (!room && core->overflow_ms != core->last_ms) {
+		core->overflow_ms = core->last_ms;
+		core->sequence_overflows++;
+	}
+	return room;
+}
+
 int sf_core_cut(struct sf_core *core, struct sf_share *share, const struct sf_ask *ask,
 		struct sf_run *run)
 {
 	s64 now_ms = sf_ns_to_ms(ask->now_ns);
 	enum snowflake_state state = sf_core_state(core, now_ms);
 	bool rollback = core->granted && now_ms < core->last_ms;
-	u32 allowance, room;
+	u32 room;
 	int err;
 
 	if (rollback && !core->in_rollback)
@@ -125,32 +181,35 @@ int sf_core_cut(struct sf_core *core, struct sf_share *share, const struct sf_as
 
 	if (now_ms > core->last_ms)
 		sf_open_ms(core, now_ms);
-	sf_note_reader(core, share, core->last_ms);
-
-	/* A read that would have to sleep for the rest anyway leaves the reserve alone. */
-	allowance = sf_allowance(share, core->last_ms);
-	if (ask->want > allowance && !ask->nonblock)
-		allowance = 0;
-	room = sf_room(core, allowance);
-	if (!room) {
-		if (core->overflow_ms != core->last_ms)
-			core->sequence_overflows++;
-		core->overflow_ms = core->last_ms;
-		return sf_wait_for_next_ms(core, share, ask->want <= allowance, ask, run);
+	room = sf_find_room(core, share, ask);
+	/* Asked even if there is room, so that the pace starts with the first read after a step. */
+	if (rollback && sf_until_next_ms(core, ask) <= 0 && !room) {
+		sf_open_ms(core, core->last_ms + 1);
+		core->paced_ms = core->last_ms;
+		core->advance_ns = ask->mono_ns + SF_AHEAD_PACE_NS;
+		room = sf_find_room(core, share, ask);
 	}
+	if (!room)
+		return sf_wait_for_next_ms(
+			core, share, ask->want <= sf_allowance(share, core->last_ms), ask, run);
 
 	run->ms = core->last_ms;
 	run->first = core->cursor + 1;
 	run->count = sf_min(ask->want < SF_RUN_MAX ? ask->want : SF_RUN_MAX, room);
 	sf_take(core, share, run->count);
-	run->spare = sf_min(ask->spare, sf_room(core, 0));
+	if (rollback)
+		core->ids_ahead += run->count;
+
+	/* Spare ids may be served only while the clock shows their millisecond. */
+	run->spare = rollback ? 0 : sf_min(ask->spare, sf_room(core, 0));
 	core->cursor += run->spare;
 	return 0;
 }
 
 s64 sf_core_cut_one(struct sf_core *core, struct sf_share *share, s64 now_ms)
 {
-	if (core->in_rollback || sf_core_state(core, now_ms) != SNOWFLAKE_STATE_READY)
+	if (core->in_rollback || now_ms < core->last_ms ||
+	    sf_core_state(core, now_ms) != SNOWFLAKE_STATE_READY)
 		return -1;
 
 	/* Every reader may have the first id of a millisecond. */
@@ -172,7 +231,7 @@ int sf_core_peek(struct sf_core *core, const struct sf_share *share, const struc
 
 	if (state != SNOWFLAKE_STATE_READY)
 		return sf_wait_or_refuse(core, state, ask->now_ns, run);
-	if (now_ms > core->last_ms || sf_room(core, allowance))
+	if (now_ms > core->last_ms || sf_room(core, allowance) || sf_until_next_ms(core, ask) <= 0)
 		return 0;
 	return sf_wait_for_next_ms(core, share, allowance, ask, run);
 }

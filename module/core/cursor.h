@@ -18,7 +18,7 @@ struct sf_share {
 
 struct sf_ask {
 	s64 now_ns; /* the wall clock */
-	s64 mono_ns; /* the monotonic clock */
+	s64 mono_ns; /* the monotonic clock; needed only if max_ahead_ms is set */
 	size_t want; /* how many ids the read still needs; at least 1 */
 	u32 spare; /* how many more to cut, if there is room, for the caller to serve later */
 	bool nonblock; /* the read will not sleep */

@@ -26,7 +26,7 @@ int sf_state_errno(enum snowflake_state state)
 void sf_core_info(const struct sf_core *core, s64 now_ms, struct snowflake_info *info)
 {
 	*info = (struct snowflake_info){
-		.features = SNOWFLAKE_FEATURE_REWIND,
+		.features = SNOWFLAKE_FEATURE_REWIND | SNOWFLAKE_FEATURE_AHEAD,
 		.generation = core->generation,
 		.epoch_ms = core->layout.epoch_ms,
 		.end_ms = sf_layout_end_ms(&core->layout),
@@ -35,6 +35,7 @@ void sf_core_info(const struct sf_core *core, s64 now_ms, struct snowflake_info 
 		.resume_ms = sf_core_resume_ms(core),
 		.state = sf_core_state(core, now_ms),
 		.max_wait_ms = core->max_wait_ms,
+		.max_ahead_ms = core->max_ahead_ms,
 		.seq_spread = core->seq_spread,
 		.time_bits = core->layout.time_bits,
 		.dc_bits = core->layout.dc_bits,
@@ -44,6 +45,8 @@ void sf_core_info(const struct sf_core *core, s64 now_ms, struct snowflake_info 
 	if (!core->granted)
 		return;
 	info->flags = SNOWFLAKE_INFO_GRANTED;
+	if (sf_core_is_ahead(core, now_ms))
+		info->flags |= SNOWFLAKE_INFO_AHEAD;
 	info->dc = core->dc;
 	info->worker = core->worker;
 	info->not_before_ms = core->not_before_ms;
@@ -55,6 +58,7 @@ void sf_core_stats(const struct sf_core *core, struct snowflake_stats *stats)
 {
 	*stats = (struct snowflake_stats){
 		.ids_issued = core->ids_issued,
+		.ids_ahead = core->ids_ahead,
 		.clock_rollbacks = core->clock_rollbacks,
 		.sequence_overflows = core->sequence_overflows,
 		.waits = core->waits,

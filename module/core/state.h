@@ -11,6 +11,20 @@ static inline s64 sf_core_resume_ms(const struct sf_core *core)
 	return sf_max(core->last_ms, core->not_before_ms);
 }
 
+/*
+ * Whether max_ahead_ms lets ids go on although the clock is behind the newest.
+ * They never jump to the start of a window, and they stop when they have no
+ * next millisecond to move to.
+ */
+static inline bool sf_core_rides(const struct sf_core *core, s64 now_ms)
+{
+	s64 last_ms = core->last_ms;
+
+	return now_ms < last_ms && last_ms - now_ms <= core->max_ahead_ms &&
+	       last_ms >= core->not_before_ms && last_ms + 1 < core->not_after_ms &&
+	       sf_layout_holds_ms(&core->layout, last_ms + 1);
+}
+
 static inline enum snowflake_state sf_core_state(const struct sf_core *core, s64 now_ms)
 {
 	if (!core->granted)
@@ -19,9 +33,15 @@ static inline enum snowflake_state sf_core_state(const struct sf_core *core, s64
 		return SNOWFLAKE_STATE_OUT_OF_RANGE;
 	if (now_ms >= core->not_after_ms)
 		return SNOWFLAKE_STATE_EXPIRED;
-	if (now_ms < sf_core_resume_ms(core))
+	if (now_ms < sf_core_resume_ms(core) && !sf_core_rides(core, now_ms))
 		return SNOWFLAKE_STATE_CLOCK_BEHIND;
 	return SNOWFLAKE_STATE_READY;
+}
+
+/* Whether an id issued now would be ahead of the clock. */
+static inline bool sf_core_is_ahead(const struct sf_core *core, s64 now_ms)
+{
+	return now_ms < core->last_ms && sf_core_state(core, now_ms) == SNOWFLAKE_STATE_READY;
 }
 
 const char *sf_state_name(enum snowflake_state state);

@@ -269,4 +269,11 @@ TEST(leap_second_is_waited_out_with_max_wait_1100)
 	EXPECT_EQ(0, read_across_leap_second(_metadata, "dc=1 worker=4 max_wait_ms=1100"));
 }
 
+TEST(leap_second_is_ridden_out_with_max_ahead_1100)
+{
+	EXPECT_EQ(0, read_across_leap_second(_metadata, "dc=1 worker=4 max_ahead_ms=1100"));
+	EXPECT_STRNE("0", slurp(SYSFS "stats/ids_ahead"));
+	EXPECT_STREQ("0", slurp(SYSFS "stats/waits"));
+}
+
 TEST_HARNESS_MAIN

@@ -35,7 +35,8 @@ TEST(info_shows_the_grant_and_the_layout)
 
 	ASSERT_EQ(0, ioctl(fd, SNOWFLAKE_IOC_SET, &set));
 	info = get_info(fd);
-	EXPECT_EQ(SNOWFLAKE_FEATURE_REWIND, info.features & ~SNOWFLAKE_FEATURE_VMFORK);
+	EXPECT_EQ(SNOWFLAKE_FEATURE_REWIND | SNOWFLAKE_FEATURE_AHEAD,
+		  info.features & ~SNOWFLAKE_FEATURE_VMFORK);
 	EXPECT_EQ(set.generation, info.generation);
 	EXPECT_EQ(EPOCH_MS, info.epoch_ms);
 	EXPECT_EQ(EPOCH_MS + (1LL << 42), info.end_ms);

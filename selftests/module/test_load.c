@@ -25,6 +25,7 @@ TEST(bad_parameter_fails_the_load_and_is_named)
 		{ "epoch_ms=-1", "epoch_ms" },
 		{ "epoch_ms=1288834974657000", "epoch_ms must be" },
 		{ "max_wait_ms=60001", "max_wait_ms must be" },
+		{ "max_ahead_ms=3600001", "max_ahead_ms must be" },
 		{ "seq_spread=4097", "seq_spread=4097 does not fit" },
 		{ "major=512", "major must be" },
 		{ "major=1", "major=1 is not available" },
@@ -42,7 +43,8 @@ TEST(bad_parameter_fails_the_load_and_is_named)
 
 TEST(limits_are_accepted)
 {
-	int fd = fresh_admin("dc=31 worker=31 max_wait_ms=60000 seq_spread=4096 major=511");
+	int fd = fresh_admin(
+		"dc=31 worker=31 max_wait_ms=60000 max_ahead_ms=3600000 seq_spread=4096 major=511");
 
 	EXPECT_EQ(1023, next_id(fd) >> 12 & 1023);
 }
@@ -108,7 +110,7 @@ TEST(slot_parameters_are_not_in_sysfs)
 	EXPECT_STREQ("1288834974657", slurp(PARAMS "epoch_ms"));
 }
 
-TEST(two_parameters_change_at_run_time)
+TEST(three_parameters_change_at_run_time)
 {
 	int fd = fresh_admin("");
 
@@ -116,6 +118,10 @@ TEST(two_parameters_change_at_run_time)
 	EXPECT_EQ(0, spit(PARAMS "seq_spread", "16\n"));
 	EXPECT_EQ(-EINVAL, spit(PARAMS "max_wait_ms", "60001\n"));
 	EXPECT_EQ(-EINVAL, spit(PARAMS "seq_spread", "4097\n"));
+	EXPECT_EQ(0, get_info(fd).max_ahead_ms);
+	EXPECT_EQ(0, spit(PARAMS "max_ahead_ms", "5000\n"));
+	EXPECT_EQ(-EINVAL, spit(PARAMS "max_ahead_ms", "3600001\n"));
+	EXPECT_EQ(5000, get_info(fd).max_ahead_ms);
 	EXPECT_EQ(1100, get_info(fd).max_wait_ms);
 	EXPECT_EQ(16, get_info(fd).seq_spread);
 }
