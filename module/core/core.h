@@ -42,7 +42,7 @@ struct sf_core {
 	u32 max_wait_ms;
 	u32 max_ahead_ms;
 	u32 seq_spread; /* at most 1 << seq_bits */
-	u32 pad2;
+	u32 pad;
 
 	/* The grant. The slot, which is @dc and @worker, stays when the grant ends. */
 	u64 generation;
@@ -56,7 +56,7 @@ struct sf_core {
 
 	/* The cursor. */
 	u8 in_rollback; /* the last read found the clock before @last_ms */
-	u8 pad;
+	u8 ran_out; /* a read found no id left for it in @last_ms */
 	u32 spread; /* the first sequence of the next millisecond */
 	s64 last_ms; /* the newest millisecond issued on any slot */
 	s64 slot_last_ms; /* the newest issued on this one */

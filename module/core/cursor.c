@@ -118,11 +118,16 @@ static int sf_wait_or_refuse(const struct sf_core *core, enum snowflake_state st
 static inline void sf_open_ms(struct sf_core *core, s64 ms)
 {
 	s64 base = sf_layout_base_id(&core->layout, ms, core->dc, core->worker);
-	u32 seq_max = sf_field_max(core->layout.seq_bits);
+	u32 seq_max = sf_field_max(core->layout.seq_bits), first = 0;
 
-	if (core->spread >= core->seq_spread)
-		core->spread = 0;
-	core->cursor = base + (core->spread++ & seq_max) - 1;
+	/* Skipping ids is for quiet times. A read that is waiting for them gets them all. */
+	if (!core->ran_out) {
+		if (core->spread >= core->seq_spread)
+			core->spread = 0;
+		first = core->spread++ & seq_max;
+	}
+	core->ran_out = false;
+	core->cursor = base + first - 1;
 	core->limit = base + seq_max;
 	core->last_ms = ms;
 	core->slot_last_ms = ms;
@@ -155,6 +160,7 @@ static u32 sf_find_room(struct sf_core *core, struct sf_share *share, const stru
 	if (!room && core->overflow_ms != core->last_ms) {
 		core->overflow_ms = core->last_ms;
 		core->sequence_overflows++;
+		core->ran_out = true;
 	}
 	return room;
 }
