@@ -26,6 +26,12 @@
 #define SF_LARGEST_MAX_WAIT_MS	60000
 #define SF_LARGEST_MAX_AHEAD_MS 3600000
 
+/* Ids that one millisecond keeps for the readers that have waited longest. */
+struct sf_turn {
+	s64 since_ms; /* when those readers began to wait */
+	s64 ids;
+};
+
 /*
  * A new generator is all zeros, but for a valid @layout, a random @generation
  * and the settings.
@@ -72,6 +78,8 @@ struct sf_core {
 	u64 reader; /* the key of the share that asked last, or 0 if it is closed */
 	s64 reader_ms; /* when it asked */
 	s64 shared_ms; /* when two readers were last seen to compete */
+	struct sf_turn turn; /* in @last_ms */
+	struct sf_turn next_turn;
 
 	/* The counters of struct snowflake_stats. */
 	u64 ids_issued;

@@ -11,7 +11,11 @@
 #define SF_LIGHT_IDS	 8
 #define SF_SHARED_MS	 100
 
-/* A heavy reader wakes one step earlier for each millisecond since it last won. */
+/*
+ * A heavy reader wakes one step earlier for each millisecond since it last won,
+ * which makes a few of them take turns. In a crowd many run out of steps. The
+ * next millisecond then keeps ids for those that have waited longest.
+ */
 #define SF_WAKE_STEPS	16
 #define SF_WAKE_STEP_NS 10000
 
@@ -48,14 +52,44 @@ static u32 sf_allowance(const struct sf_share *share, s64 ms)
 	return SF_LIGHT_IDS - (share->ms == ms ? sf_min(share->taken, SF_LIGHT_IDS) : 0);
 }
 
-/* The ids left in the newest millisecond for a reader that may take @allowance from the reserve. */
-static u32 sf_room(const struct sf_core *core, u32 allowance)
+static bool sf_has_turn(const struct sf_core *core, const struct sf_share *share)
 {
-	s64 left = core->limit - core->cursor;
+	return share->since_ms && share->since_ms <= core->turn.since_ms;
+}
+
+/* The ids left in the newest millisecond for @share, which may take @allowance from the reserve. */
+static u32 sf_room(const struct sf_core *core, const struct sf_share *share, u32 allowance)
+{
+	s64 left = core->limit - core->cursor, kept = sf_reserve(core);
 
 	if (!sf_is_recent(core->shared_ms, core->last_ms))
 		return left;
-	return sf_max(left - sf_reserve(core), sf_min(left, allowance));
+	if (!sf_has_turn(core, share))
+		kept += core->turn.ids;
+	return sf_max(left - kept, sf_min(left, allowance));
+}
+
+/*
+ * Notes that @share found no room for @want ids. A turn lasts for one
+ * millisecond, so a reader that gives up or dies costs the others no more.
+ */
+static void sf_ask_for_turn(struct sf_core *core, struct sf_share *share, u32 want)
+{
+	struct sf_turn *next = &core->next_turn;
+	s64 ms = core->last_ms;
+
+	if (share->lost_ms == ms && share->since_ms)
+		return;
+	if (!share->since_ms || !sf_is_recent(share->lost_ms, ms))
+		share->since_ms = ms;
+	share->lost_ms = ms;
+	if (ms - share->since_ms < SF_WAKE_STEPS)
+		return;
+
+	if (!next->ids || share->since_ms < next->since_ms)
+		*next = (struct sf_turn){ .since_ms = share->since_ms };
+	if (share->since_ms == next->since_ms)
+		next->ids += want;
 }
 
 /* The wait until the next millisecond may be opened; 0 or less if ids that are ahead may now. */
@@ -127,19 +161,27 @@ static inline void sf_open_ms(struct sf_core *core, s64 ms)
 		first = core->spread++ & seq_max;
 	}
 	core->ran_out = false;
+	core->turn = core->next_turn;
+	core->next_turn.ids = 0;
 	core->cursor = base + first - 1;
 	core->limit = base + seq_max;
 	core->last_ms = ms;
 	core->slot_last_ms = ms;
 }
 
-static inline void sf_take(struct sf_core *core, struct sf_share *share, u32 count)
+/* Takes @count ids for a read that wanted @want. */
+static inline void sf_take(struct sf_core *core, struct sf_share *share, u32 count, u32 want)
 {
 	core->cursor += count;
 	core->ids_issued += count;
 	share->taken += count;
 	if (share->taken > SF_LIGHT_IDS)
 		share->won_ms = share->ms;
+
+	if (sf_has_turn(core, share))
+		core->turn.ids -= sf_min(count, core->turn.ids);
+	if (count == want || share->taken > SF_LIGHT_IDS)
+		share->since_ms = 0;
 }
 
 /* A read that would have to sleep for the rest anyway leaves the reserve alone. */
@@ -156,7 +198,7 @@ static u32 sf_find_room(struct sf_core *core, struct sf_share *share, const stru
 	u32 room;
 
 	sf_note_reader(core, share, core->last_ms);
-	room = sf_room(core, sf_allowance_for(share, core->last_ms, ask));
+	room = sf_room(core, share, sf_allowance_for(share, core->last_ms, ask));
 	if (!room && core->overflow_ms != core->last_ms) {
 		core->overflow_ms = core->last_ms;
 		core->sequence_overflows++;
@@ -171,7 +213,7 @@ int sf_core_cut(struct sf_core *core, struct sf_share *share, const struct sf_as
 	s64 now_ms = sf_ns_to_ms(ask->now_ns);
 	enum snowflake_state state = sf_core_state(core, now_ms);
 	bool rollback = core->granted && now_ms < core->last_ms;
-	u32 room;
+	u32 room, want = ask->want < SF_RUN_MAX ? ask->want : SF_RUN_MAX;
 	int err;
 
 	if (rollback && !core->in_rollback)
@@ -195,19 +237,21 @@ int sf_core_cut(struct sf_core *core, struct sf_share *share, const struct sf_as
 		core->advance_ns = ask->mono_ns + SF_AHEAD_PACE_NS;
 		room = sf_find_room(core, share, ask);
 	}
-	if (!room)
-		return sf_wait_for_next_ms(
-			core, share, ask->want <= sf_allowance(share, core->last_ms), ask, run);
+	if (!room) {
+		sf_ask_for_turn(core, share, want);
+		return sf_wait_for_next_ms(core, share, want <= sf_allowance(share, core->last_ms),
+					   ask, run);
+	}
 
 	run->ms = core->last_ms;
 	run->first = core->cursor + 1;
-	run->count = sf_min(ask->want < SF_RUN_MAX ? ask->want : SF_RUN_MAX, room);
-	sf_take(core, share, run->count);
+	run->count = sf_min(want, room);
+	sf_take(core, share, run->count, want);
 	if (rollback)
 		core->ids_ahead += run->count;
 
 	/* Spare ids may be served only while the clock shows their millisecond. */
-	run->spare = rollback ? 0 : sf_min(ask->spare, sf_room(core, 0));
+	run->spare = rollback ? 0 : sf_min(ask->spare, sf_room(core, share, 0));
 	core->cursor += run->spare;
 	return 0;
 }
@@ -221,10 +265,10 @@ s64 sf_core_cut_one(struct sf_core *core, struct sf_share *share, s64 now_ms)
 	/* Every reader may have the first id of a millisecond. */
 	if (now_ms > core->last_ms)
 		sf_open_ms(core, now_ms);
-	else if (core->limit - core->cursor <= sf_reserve(core))
+	else if (core->limit - core->cursor <= sf_reserve(core) + core->turn.ids)
 		return -1;
 	sf_note_reader(core, share, now_ms);
-	sf_take(core, share, 1);
+	sf_take(core, share, 1, 1);
 	return core->cursor;
 }
 
@@ -237,7 +281,8 @@ int sf_core_peek(struct sf_core *core, const struct sf_share *share, const struc
 
 	if (state != SNOWFLAKE_STATE_READY)
 		return sf_wait_or_refuse(core, state, ask->now_ns, run);
-	if (now_ms > core->last_ms || sf_room(core, allowance) || sf_until_next_ms(core, ask) <= 0)
+	if (now_ms > core->last_ms || sf_room(core, share, allowance) ||
+	    sf_until_next_ms(core, ask) <= 0)
 		return 0;
 	return sf_wait_for_next_ms(core, share, allowance, ask, run);
 }

@@ -13,6 +13,8 @@ struct sf_share {
 	u64 key; /* not 0, and different for each reader that is open */
 	s64 ms; /* the millisecond that @taken counts in */
 	s64 won_ms; /* the last one in which it took more than a light reader does */
+	s64 lost_ms; /* the last one in which it found no id left */
+	s64 since_ms; /* the first such since it was last served, or 0 */
 	u32 taken;
 };
 
