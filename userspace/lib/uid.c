@@ -37,7 +37,7 @@ static struct counters *_Atomic process_counters;
 static _Atomic int64_t newest_ulid_ms = -1;
 static _Atomic int64_t newest_uuid7_ms = -1;
 
-/* No pthread_once(): a raw clone() could copy it half done. */
+/* Not pthread_once(): after a raw clone(), the child could wait for ever for it to finish. */
 static struct counters *get_counters(void)
 {
 	struct counters *winner = process_counters;
@@ -79,8 +79,8 @@ static int64_t clock_ms(void)
 }
 
 /*
- * The timestamp for the next id, or -ERANGE. It is @newest if that millisecond
- * can go on (@resumable), and otherwise a later one.
+ * The timestamp for the next id, or -ERANGE. It is never before @newest, and
+ * equals it only if that millisecond's counter can still be used (@resumable).
  */
 static int64_t next_ms(int64_t newest, bool resumable)
 {

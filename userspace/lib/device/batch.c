@@ -31,7 +31,10 @@ struct batch {
 	uint64_t ids[BATCH_IDS];
 };
 
-/* Stand-ins that stay empty, so that the hot path need not test for them. */
+/*
+ * Two batches that stay empty: one for a thread that has none yet, and one for
+ * a thread that is using its own. The hot path treats them as any empty batch.
+ */
 static struct batch not_made, in_use;
 
 /* The default model would call __tls_get_addr() for each id in the shared library. */
@@ -43,7 +46,7 @@ static atomic_bool have_exit_key;
 
 static void free_batch(void *batch)
 {
-	/* For good: a batch that a later destructor made might never be freed. */
+	/* The thread gets no new batch: one made in a later destructor might never be freed. */
 	mine = &in_use;
 	munmap(batch, sizeof(struct batch));
 }
@@ -80,7 +83,7 @@ static struct batch *new_batch(void)
 	return &not_made;
 }
 
-/* A signal handler that interrupts the borrower finds in_use, and reads the device. */
+/* Until give_back(), a signal handler in this thread finds in_use, and reads the source. */
 static inline struct batch *borrow(void)
 {
 	struct batch *batch = mine;
@@ -124,9 +127,10 @@ static void empty(struct batch *batch)
 }
 
 /*
- * How many ids to read for a caller who takes @count now. A new tick expects
- * the demand of the one before; a tick that outruns it grows by a quarter. The
- * surplus never exceeds the credit, so at most half of all that is read is lost.
+ * How many ids to read for a caller who takes @count now. The first read of a
+ * tick is as large as the last tick's demand, and each further one a quarter of
+ * this tick's demand so far. No more is read ahead than the credit, so that at
+ * most half of all ids read are dropped.
  */
 static size_t read_size(struct batch *batch, const struct snowflake *sf,
 			const struct timespec *tick, size_t count)
@@ -145,9 +149,10 @@ static size_t read_size(struct batch *batch, const struct snowflake *sf,
 }
 
 /*
- * Within a millisecond the device orders the ids of one open file only, and the
- * last one may have come through another. An older millisecond or another slot
- * means a rewind, which no skipping would catch up with.
+ * Whether to skip @id, to keep the thread's ids increasing. Within a millisecond
+ * the device orders only the ids of one open file, and @last may have come from
+ * another. A smaller id of another millisecond or slot is kept: it follows a
+ * rewind, and so will all the ids after it.
  */
 static bool overtaken(const struct snowflake *sf, uint64_t id, uint64_t last)
 {
@@ -162,7 +167,7 @@ static int refill(struct batch *batch, struct snowflake *sf, const struct timesp
 	empty(batch);
 	size = read_size(batch, sf, tick, count);
 	do {
-		int err = snowflake_read(sf, batch->ids, size, &got);
+		int err = sf->source->read(sf->source, batch->ids, size, &got);
 
 		if (err)
 			return err;
@@ -204,7 +209,7 @@ int snowflake_batch_fill_some(struct snowflake *sf, uint64_t *ids, size_t count,
 	if (is_real(batch))
 		err = take(batch, sf, ids, count, filled);
 	else
-		err = snowflake_read(sf, ids, count, filled);
+		err = sf->source->read(sf->source, ids, count, filled);
 	give_back(batch);
 	return err;
 }

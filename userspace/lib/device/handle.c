@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Opening the device and reading ids from it. */
+/* The calls on a handle. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/ioctl.h>
 
 #include "batch.h"
 #include "handle.h"
+#include "kernel.h"
 
 #define OPEN_FLAGS (SNOWFLAKE_NONBLOCK | SNOWFLAKE_CACHED | SNOWFLAKE_ADMIN)
 
@@ -18,30 +18,16 @@ const char *snowflake_device_path(void)
 	return path && *path ? path : "/dev/snowflake";
 }
 
-static int check_device(struct snowflake *sf, unsigned int flags)
-{
-	struct snowflake_info info;
-
-	/* Drivers disagree on the errno for an ioctl that is not theirs. */
-	if (snowflake_get_info(sf, &info, sizeof(info)))
-		return -ENOTTY;
-	if (!(flags & SNOWFLAKE_NONBLOCK) && fcntl(sf->fd, F_SETFL, 0))
-		return -errno;
-	sf->flags = flags;
-	sf->seq_bits = info.seq_bits;
-	return 0;
-}
-
 static int read_one(struct snowflake *sf, uint64_t *id)
 {
 	size_t filled;
 
-	return snowflake_read(sf, id, 1, &filled);
+	return sf->source->read(sf->source, id, 1, &filled);
 }
 
 int snowflake_open(struct snowflake **sf, unsigned int flags)
 {
-	int mode = flags & SNOWFLAKE_ADMIN ? O_RDWR : O_RDONLY;
+	struct snowflake_info info;
 	struct snowflake *handle;
 	int err;
 
@@ -51,14 +37,15 @@ int snowflake_open(struct snowflake **sf, unsigned int flags)
 	handle = calloc(1, sizeof(*handle));
 	if (!handle)
 		return -ENOMEM;
-
-	/* O_NONBLOCK, so that a FIFO or a terminal at that path cannot hang us. */
-	handle->fd = open(snowflake_device_path(), mode | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	err = handle->fd < 0 ? -errno : check_device(handle, flags);
+	err = snowflake_kernel_open(&handle->source, snowflake_device_path(), flags);
+	if (!err)
+		err = snowflake_get_info(handle, &info, sizeof(info));
 	if (err) {
 		snowflake_close(handle);
 		return err;
 	}
+	handle->flags = flags;
+	handle->seq_bits = info.seq_bits;
 	handle->next = read_one;
 	if (flags & SNOWFLAKE_CACHED) {
 		snowflake_batch_init();
@@ -74,27 +61,14 @@ void snowflake_close(struct snowflake *sf)
 		return;
 	if (sf->flags & SNOWFLAKE_CACHED)
 		snowflake_batch_drop();
-	if (sf->fd >= 0)
-		close(sf->fd);
+	if (sf->source)
+		sf->source->close(sf->source);
 	free(sf);
 }
 
 int snowflake_fd(const struct snowflake *sf)
 {
-	return sf->fd;
-}
-
-int snowflake_read(struct snowflake *sf, uint64_t *ids, size_t count, size_t *filled)
-{
-	ssize_t got;
-
-	do {
-		got = read(sf->fd, ids, count * sizeof(*ids));
-	} while (got < 0 && errno == EINTR);
-	if (got < 0)
-		return -errno;
-	*filled = (size_t)got / sizeof(*ids);
-	return *filled ? 0 : -EIO;
+	return sf->source->fd;
 }
 
 int snowflake_fill_some(struct snowflake *sf, uint64_t *ids, size_t count, size_t *filled)
@@ -106,7 +80,7 @@ int snowflake_fill_some(struct snowflake *sf, uint64_t *ids, size_t count, size_
 		return -EINVAL;
 	if (sf->flags & SNOWFLAKE_CACHED)
 		return snowflake_batch_fill_some(sf, ids, count, filled);
-	return snowflake_read(sf, ids, count, filled);
+	return sf->source->read(sf->source, ids, count, filled);
 }
 
 int snowflake_fill(struct snowflake *sf, uint64_t *ids, size_t count)
@@ -125,4 +99,37 @@ int snowflake_fill(struct snowflake *sf, uint64_t *ids, size_t count)
 int snowflake_next(struct snowflake *sf, uint64_t *id)
 {
 	return sf->next(sf, id);
+}
+
+static int control(struct snowflake *sf, unsigned int request, const void *arg, size_t size)
+{
+	if (size > _IOC_SIZEMASK)
+		return -EINVAL;
+	request = _IOC(_IOC_DIR(request), _IOC_TYPE(request), _IOC_NR(request), size);
+	return sf->source->control(sf->source, request, (void *)arg);
+}
+
+int snowflake_get_info(struct snowflake *sf, struct snowflake_info *info, size_t size)
+{
+	return control(sf, SNOWFLAKE_IOC_INFO, info, size);
+}
+
+int snowflake_get_stats(struct snowflake *sf, struct snowflake_stats *stats, size_t size)
+{
+	return control(sf, SNOWFLAKE_IOC_STATS, stats, size);
+}
+
+int snowflake_set_grant(struct snowflake *sf, struct snowflake_set *set, size_t size)
+{
+	return control(sf, SNOWFLAKE_IOC_SET, set, size);
+}
+
+int snowflake_extend_grant(struct snowflake *sf, const struct snowflake_extend *extend, size_t size)
+{
+	return control(sf, SNOWFLAKE_IOC_EXTEND, extend, size);
+}
+
+int snowflake_revoke_grant(struct snowflake *sf, struct snowflake_revoke *revoke, size_t size)
+{
+	return control(sf, SNOWFLAKE_IOC_REVOKE, revoke, size);
 }

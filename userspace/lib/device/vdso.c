@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Reading the clock is half the cost of a cached id, and libc's wrapper a
- * quarter of that. Going round it also keeps a preloaded fake clock from
- * holding a batch for ever. dlsym() would be shorter, but not link statically.
+ * Finds the kernel's clock_gettime() in the vDSO. Reading the clock is half the
+ * cost of a cached id, and calling it directly saves a quarter of that. Also, a
+ * test tool that freezes libc's clock then cannot keep a batch alive for ever.
+ * dlsym() would be shorter, but does not work in a static program.
  */
 #include <link.h>
 #include <string.h>

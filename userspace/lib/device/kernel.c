@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: MIT
+/* The kernel module as a source of ids. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "kernel.h"
+#include "libsnowflake.h"
+
+static int kernel_read(struct source *source, uint64_t *ids, size_t count, size_t *filled)
+{
+	ssize_t got;
+
+	do {
+		got = read(source->fd, ids, count * sizeof(*ids));
+	} while (got < 0 && errno == EINTR);
+	if (got < 0)
+		return -errno;
+	*filled = (size_t)got / sizeof(*ids);
+	return *filled ? 0 : -EIO;
+}
+
+static int kernel_control(struct source *source, unsigned int request, void *arg)
+{
+	return ioctl(source->fd, request, arg) ? -errno : 0;
+}
+
+static void kernel_close(struct source *source)
+{
+	close(source->fd);
+	free(source);
+}
+
+static int check_device(int fd, unsigned int flags)
+{
+	struct snowflake_info info;
+
+	/* Drivers disagree on the errno for an ioctl that is not theirs. */
+	if (ioctl(fd, SNOWFLAKE_IOC_INFO, &info))
+		return -ENOTTY;
+	if (!(flags & SNOWFLAKE_NONBLOCK) && fcntl(fd, F_SETFL, 0))
+		return -errno;
+	return 0;
+}
+
+int snowflake_kernel_open(struct source **source, const char *path, unsigned int flags)
+{
+	int mode = flags & SNOWFLAKE_ADMIN ? O_RDWR : O_RDONLY;
+	/* O_NONBLOCK, so that a FIFO or a terminal at that path cannot hang us. */
+	int fd = open(path, mode | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	int err;
+
+	if (fd < 0)
+		return -errno;
+	err = check_device(fd, flags);
+	*source = err ? NULL : malloc(sizeof(**source));
+	if (!*source) {
+		close(fd);
+		return err ? err : -ENOMEM;
+	}
+	**source = (struct source){ kernel_read, kernel_control, kernel_close, fd };
+	return 0;
+}

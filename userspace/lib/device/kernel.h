@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SNOWFLAKE_KERNEL_H
+#define SNOWFLAKE_KERNEL_H
+
+#include "source.h"
+
+/* -ENOTTY if @path is not the binary device. */
+int snowflake_kernel_open(struct source **source, const char *path, unsigned int flags);
+
+#endif /* SNOWFLAKE_KERNEL_H */

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SNOWFLAKE_SOURCE_H
+#define SNOWFLAKE_SOURCE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* An open source of ids. Each function returns 0 or a negative errno, in any thread. */
+struct source {
+	/* Between 1 and @count ids, which is not zero. Signals do not interrupt it. */
+	int (*read)(struct source *source, uint64_t *ids, size_t count, size_t *filled);
+	/* One of the device's ioctls. @request holds the size of the caller's struct. */
+	int (*control)(struct source *source, unsigned int request, void *arg);
+	void (*close)(struct source *source);
+	/* For poll(). */
+	int fd;
+};
+
+#endif /* SNOWFLAKE_SOURCE_H */
