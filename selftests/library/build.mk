@@ -20,4 +20,4 @@ $(B)/selftests/library/plugin.so: $(LIB_A)
 	$(LINK) -shared -Wl,--undefined=snowflake_open
 
 TEST_BUILD += $(LIBRARY_TESTS) $(B)/selftests/library/plugin.so
-TESTS += $(B)/selftests/library/uid selftests/library/linking.py selftests/library/with-module@6.12
+TESTS += $(B)/selftests/library/uid selftests/library/linking.py selftests/library/with-module@default

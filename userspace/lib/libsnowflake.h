@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * libsnowflake: ids from /dev/snowflake. Link with -lsnowflake.
+ * libsnowflake: ids from /dev/snowflake or another source. Link with -lsnowflake.
  *
  * A function that can fail returns 0 or a negative errno. None prints or
  * exits. Any number of threads may share a handle, and it stays valid on both
- * sides of fork(); only snowflake_close() must not overlap another call.
+ * sides of fork(); only snowflake_close() and snowflake_set_max_age() must not
+ * overlap another call.
  */
 #ifndef LIBSNOWFLAKE_H
 #define LIBSNOWFLAKE_H
@@ -39,23 +40,50 @@ struct snowflake;
  * against each other, and a refusal may show that much later.
  */
 #define SNOWFLAKE_CACHED (1U << 1)
-/* Allow changes to the grant. Takes CAP_SYS_ADMIN; one such handle a host. */
+/* Allow changes to the grant. A source has one such handle; the module wants CAP_SYS_ADMIN. */
 #define SNOWFLAKE_ADMIN (1U << 2)
 
-/* The path that snowflake_open() uses: $SNOWFLAKE_DEVICE, or /dev/snowflake. */
+#define SNOWFLAKE_LARGEST_MAX_AGE_MS 60000
+
+/* The kinds of source, by the form of their names. */
+enum snowflake_source {
+	SNOWFLAKE_SOURCE_DEVICE = 0, /* a path: the kernel module */
+	SNOWFLAKE_SOURCE_SHM = 1, /* shm:PATH: the same generator in a shared file */
+	SNOWFLAKE_SOURCE_LOCAL = 2, /* local: one that needs no set-up, for development */
+	SNOWFLAKE_SOURCE_HTTP = 3, /* http:// or https://: this library cannot open it */
+};
+
+/* The name of the source that snowflake_open() uses: $SNOWFLAKE_DEVICE, or /dev/snowflake. */
 const char *snowflake_device_path(void);
 
+/* The kind of source that @name stands for. NULL means snowflake_device_path(). */
+enum snowflake_source snowflake_source_kind(const char *name);
+
 /*
- * Opens the device. It succeeds in any state of the generator. -ENOENT and
+ * Opens the source. It succeeds in any state of the generator. -ENOENT and
  * -ENXIO mean that the module is not loaded, -ENOTTY that the path is some
  * other file, -EBUSY that another SNOWFLAKE_ADMIN handle exists.
  */
 int snowflake_open(struct snowflake **sf, unsigned int flags);
 
+/*
+ * The same for the source @name, or snowflake_device_path() if that is NULL. On
+ * failure @cause, if not NULL, names the source and says what is wrong with it.
+ */
+int snowflake_open_source(struct snowflake **sf, const char *name, unsigned int flags,
+			  struct snowflake_cause *cause);
+
+/*
+ * Lets a SNOWFLAKE_CACHED handle serve ids whose timestamps are up to @ms old,
+ * so that it reads the source less often. 0 restores the default of one kernel
+ * tick. -EINVAL for another handle, or above SNOWFLAKE_LARGEST_MAX_AGE_MS.
+ */
+int snowflake_set_max_age(struct snowflake *sf, unsigned int ms);
+
 /* Accepts NULL. A grant outlives the handle that set it. */
 void snowflake_close(struct snowflake *sf);
 
-/* The handle's descriptor, for poll(). Do not close it. */
+/* A descriptor to poll() for POLLIN after -EAGAIN. Do not close it. */
 int snowflake_fd(const struct snowflake *sf);
 
 /* One id. enum snowflake_state lists the refusals. Signals do not interrupt it. */

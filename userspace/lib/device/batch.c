@@ -2,9 +2,13 @@
 /*
  * SNOWFLAKE_CACHED: each thread serves ids from a batch of its own.
  *
- * Every handle leads to the host's one generator, so a thread has one batch for
- * all of them. No handle points at a batch and no batch at a handle, which is
- * why closing a handle and ending a thread need no lock.
+ * A thread has one batch for all its handles, which usually share one source.
+ * No handle points at a batch and no batch at a handle, which is why closing a
+ * handle and ending a thread need no lock.
+ *
+ * Time is cut into periods. A period ends when the coarse clock has moved by
+ * more than the handle's batch_life_ns, which by default is at its next tick.
+ * The ids that are left then are dropped.
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -21,12 +25,15 @@
 /* With the fields before them, they fill a 4 KiB page. */
 #define BATCH_IDS 504
 
+#define NS_PER_MS 1000000LL
+
 /* All zero is an empty batch, which is what a child process finds. */
 struct batch {
 	size_t next, end; /* ids[next..end) are still to serve */
-	struct timespec tick; /* the coarse clock before they were read */
+	uint64_t period_ns; /* the coarse clock at the start of the period */
+	uint64_t identity; /* of their source */
 	uint64_t last; /* the last id served before them */
-	size_t served; /* how many were served before them in this tick */
+	size_t served; /* how many were served before them in this period */
 	size_t credit; /* ids served less ids dropped, with a ceiling */
 	uint64_t ids[BATCH_IDS];
 };
@@ -71,6 +78,15 @@ void snowflake_batch_init(void)
 	pthread_once(&once, set_up);
 }
 
+uint64_t snowflake_batch_life_ns(unsigned int max_age_ms)
+{
+	struct timespec tick = { .tv_nsec = 10 * NS_PER_MS };
+
+	/* The coarse clock lags by less than two ticks, and a timestamp by a millisecond. */
+	clock_getres(CLOCK_REALTIME_COARSE, &tick);
+	return MAX((max_age_ms - 1LL) * NS_PER_MS - 2 * tick.tv_nsec, 0);
+}
+
 static struct batch *new_batch(void)
 {
 	struct batch *batch = have_exit_key ? snowflake_map_wiped(sizeof(*batch)) : NULL;
@@ -104,14 +120,23 @@ static bool is_real(const struct batch *batch)
 	return batch != &not_made && batch != &in_use;
 }
 
-static inline bool same_time(const struct timespec *a, const struct timespec *b)
+static inline uint64_t coarse_ns(void)
 {
-	return a->tv_nsec == b->tv_nsec && a->tv_sec == b->tv_sec;
+	struct timespec now;
+
+	read_clock(CLOCK_REALTIME_COARSE, &now);
+	return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
 }
 
-static inline bool can_serve(const struct batch *batch, const struct timespec *tick)
+/* A clock that was set back ends the period too, since the difference is unsigned. */
+static inline bool in_period(const struct batch *batch, const struct snowflake *sf, uint64_t now_ns)
 {
-	return batch->next < batch->end && same_time(&batch->tick, tick);
+	return now_ns - batch->period_ns <= sf->batch_life_ns && batch->identity == sf->identity;
+}
+
+static inline bool can_serve(const struct batch *batch, const struct snowflake *sf, uint64_t now_ns)
+{
+	return batch->next < batch->end && in_period(batch, sf, now_ns);
 }
 
 static void empty(struct batch *batch)
@@ -128,21 +153,22 @@ static void empty(struct batch *batch)
 
 /*
  * How many ids to read for a caller who takes @count now. The first read of a
- * tick is as large as the last tick's demand, and each further one a quarter of
- * this tick's demand so far. No more is read ahead than the credit, so that at
+ * period is as large as the last period's demand, and each further one a quarter
+ * of this period's so far. No more is read ahead than the credit, so that at
  * most half of all ids read are dropped.
  */
-static size_t read_size(struct batch *batch, const struct snowflake *sf,
-			const struct timespec *tick, size_t count)
+static size_t read_size(struct batch *batch, const struct snowflake *sf, uint64_t now_ns,
+			size_t count)
 {
 	/* More would starve other readers, and take many milliseconds in a narrow layout. */
 	uint64_t eighth_of_ms = (1ULL << sf->seq_bits) / 8;
 	size_t guess = batch->served / 4;
 
-	if (!same_time(&batch->tick, tick)) {
+	if (!in_period(batch, sf, now_ns)) {
 		guess = batch->served;
 		batch->served = 0;
-		batch->tick = *tick;
+		batch->period_ns = now_ns;
+		batch->identity = sf->identity;
 	}
 	guess = MIN(MIN(guess, batch->credit + 1), eighth_of_ms);
 	return MIN(MAX(guess, count), BATCH_IDS);
@@ -159,13 +185,12 @@ static bool overtaken(const struct snowflake *sf, uint64_t id, uint64_t last)
 	return id < last && id >> sf->seq_bits == last >> sf->seq_bits;
 }
 
-static int refill(struct batch *batch, struct snowflake *sf, const struct timespec *tick,
-		  size_t count)
+static int refill(struct batch *batch, struct snowflake *sf, uint64_t now_ns, size_t count)
 {
 	size_t size, got, skip;
 
 	empty(batch);
-	size = read_size(batch, sf, tick, count);
+	size = read_size(batch, sf, now_ns, count);
 	do {
 		int err = sf->source->read(sf->source, batch->ids, size, &got);
 
@@ -184,11 +209,10 @@ static int refill(struct batch *batch, struct snowflake *sf, const struct timesp
 static int take(struct batch *batch, struct snowflake *sf, uint64_t *ids, size_t count,
 		size_t *filled)
 {
-	struct timespec tick;
+	uint64_t now_ns = coarse_ns();
 
-	read_clock(CLOCK_REALTIME_COARSE, &tick);
-	if (!can_serve(batch, &tick)) {
-		int err = refill(batch, sf, &tick, count);
+	if (!can_serve(batch, sf, now_ns)) {
+		int err = refill(batch, sf, now_ns, count);
 
 		if (err)
 			return err;
@@ -223,12 +247,10 @@ static __attribute__((noinline, cold)) int next_slowly(struct snowflake *sf, uin
 
 int snowflake_batch_next(struct snowflake *sf, uint64_t *id)
 {
-	struct timespec tick;
-	struct batch *batch;
+	uint64_t now_ns = coarse_ns();
+	struct batch *batch = borrow();
 
-	read_clock(CLOCK_REALTIME_COARSE, &tick);
-	batch = borrow();
-	if (!can_serve(batch, &tick)) {
+	if (!can_serve(batch, sf, now_ns)) {
 		give_back(batch);
 		return next_slowly(sf, id);
 	}

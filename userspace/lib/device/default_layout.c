@@ -2,6 +2,7 @@
 /* The layout to decode with when the caller names none. */
 #include <stdio.h>
 
+#include "environment.h"
 #include "text/text.h"
 
 static bool read_sysfs(const char *name, int64_t *value)
@@ -20,7 +21,7 @@ static bool read_sysfs(const char *name, int64_t *value)
 }
 
 /* A container may have the node without sysfs, or sysfs without the node. */
-static bool read_module(struct snowflake_info *info)
+static bool read_source(struct snowflake_info *info)
 {
 	int64_t epoch, time, dc, worker, seq;
 	struct snowflake *sf;
@@ -31,6 +32,8 @@ static bool read_module(struct snowflake_info *info)
 	snowflake_close(sf);
 	if (!err)
 		return true;
+	if (snowflake_source_kind(NULL) != SNOWFLAKE_SOURCE_DEVICE)
+		return false;
 	if (!read_sysfs("epoch_ms", &epoch) || !read_sysfs("time_bits", &time) ||
 	    !read_sysfs("dc_bits", &dc) || !read_sysfs("worker_bits", &worker) ||
 	    !read_sysfs("seq_bits", &seq))
@@ -47,10 +50,13 @@ static bool read_module(struct snowflake_info *info)
 
 int snowflake_default_layout(struct snowflake_layout *layout)
 {
+	int named = snowflake_named_layout(layout, NULL);
 	struct snowflake_info info;
 
-	if (read_module(&info) && !snowflake_layout_from_info(&info, layout))
+	if (named)
+		return named < 0 ? named : 2;
+	/* That is the layout of local, and opening it would make its file. */
+	if (snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_LOCAL)
 		return 1;
-	snowflake_parse_layout(snowflake_layout_name(0), layout, NULL);
-	return 0;
+	return read_source(&info) && !snowflake_layout_from_info(&info, layout);
 }

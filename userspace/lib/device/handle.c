@@ -7,16 +7,6 @@
 
 #include "batch.h"
 #include "handle.h"
-#include "kernel.h"
-
-#define OPEN_FLAGS (SNOWFLAKE_NONBLOCK | SNOWFLAKE_CACHED | SNOWFLAKE_ADMIN)
-
-const char *snowflake_device_path(void)
-{
-	const char *path = secure_getenv("SNOWFLAKE_DEVICE");
-
-	return path && *path ? path : "/dev/snowflake";
-}
 
 static int read_one(struct snowflake *sf, uint64_t *id)
 {
@@ -25,33 +15,29 @@ static int read_one(struct snowflake *sf, uint64_t *id)
 	return sf->source->read(sf->source, id, 1, &filled);
 }
 
-int snowflake_open(struct snowflake **sf, unsigned int flags)
+int snowflake_handle_new(struct snowflake **sf, struct source *source, unsigned int flags,
+			 unsigned int seq_bits)
 {
-	struct snowflake_info info;
-	struct snowflake *handle;
-	int err;
-
-	*sf = NULL;
-	if (flags & ~OPEN_FLAGS)
-		return -EINVAL;
-	handle = calloc(1, sizeof(*handle));
-	if (!handle)
+	*sf = malloc(sizeof(**sf));
+	if (!*sf)
 		return -ENOMEM;
-	err = snowflake_kernel_open(&handle->source, snowflake_device_path(), flags);
-	if (!err)
-		err = snowflake_get_info(handle, &info, sizeof(info));
-	if (err) {
-		snowflake_close(handle);
-		return err;
-	}
-	handle->flags = flags;
-	handle->seq_bits = info.seq_bits;
-	handle->next = read_one;
-	if (flags & SNOWFLAKE_CACHED) {
+	if (flags & SNOWFLAKE_CACHED)
 		snowflake_batch_init();
-		handle->next = snowflake_batch_next;
-	}
-	*sf = handle;
+	**sf = (struct snowflake){
+		.next = flags & SNOWFLAKE_CACHED ? snowflake_batch_next : read_one,
+		.source = source,
+		.identity = source->identity,
+		.flags = flags,
+		.seq_bits = seq_bits,
+	};
+	return 0;
+}
+
+int snowflake_set_max_age(struct snowflake *sf, unsigned int ms)
+{
+	if (!(sf->flags & SNOWFLAKE_CACHED) || ms > SNOWFLAKE_LARGEST_MAX_AGE_MS)
+		return -EINVAL;
+	sf->batch_life_ns = snowflake_batch_life_ns(ms);
 	return 0;
 }
 
@@ -61,8 +47,7 @@ void snowflake_close(struct snowflake *sf)
 		return;
 	if (sf->flags & SNOWFLAKE_CACHED)
 		snowflake_batch_drop();
-	if (sf->source)
-		sf->source->close(sf->source);
+	sf->source->close(sf->source);
 	free(sf);
 }
 

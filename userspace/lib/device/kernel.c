@@ -60,6 +60,6 @@ int snowflake_kernel_open(struct source **source, const char *path, unsigned int
 		close(fd);
 		return err ? err : -ENOMEM;
 	}
-	**source = (struct source){ kernel_read, kernel_control, kernel_close, fd };
+	**source = (struct source){ kernel_read, kernel_control, kernel_close, .fd = fd };
 	return 0;
 }

@@ -3,25 +3,18 @@
 #include <errno.h>
 #include <string.h>
 
+#include "core/state.h"
 #include "libsnowflake.h"
 
 const char *snowflake_state_name(unsigned int state)
 {
-	static const char *const names[] = {
-		[SNOWFLAKE_STATE_READY] = "ready",
-		[SNOWFLAKE_STATE_CLONED] = "cloned",
-		[SNOWFLAKE_STATE_UNCONFIGURED] = "unconfigured",
-		[SNOWFLAKE_STATE_OUT_OF_RANGE] = "out_of_range",
-		[SNOWFLAKE_STATE_EXPIRED] = "expired",
-		[SNOWFLAKE_STATE_CLOCK_BEHIND] = "clock_behind",
-	};
-
-	return state < sizeof(names) / sizeof(*names) ? names[state] : "unknown";
+	return state < SF_STATES ? sf_state_name(state) : "unknown";
 }
 
 const char *snowflake_strerror(int err)
 {
 	int code = err < 0 ? (int)-(unsigned int)err : err;
+	bool in_file = snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_SHM;
 	const char *text;
 
 	switch (code) {
@@ -40,9 +33,24 @@ const char *snowflake_strerror(int err)
 	case ENOENT:
 	case ENXIO:
 	case ENODEV:
-		return "the snowflake module is not loaded, or its device node is missing";
+		if (in_file)
+			return "the generator's file has not been set up";
+		return "the snowflake module is not loaded, or its device node is missing; for development, set SNOWFLAKE_DEVICE=local";
 	case ENOTTY:
-		return "not the binary snowflake device";
+		return in_file ? "not a snowflake generator's file" :
+				 "not the binary snowflake device";
+	case EUCLEAN:
+		return "the generator's file is truncated or damaged; remove it, and set it up again";
+	case EIDRM:
+		return "the generator's file has been removed";
+	case EPROTO:
+		return "the generator's file has a newer format than this libsnowflake";
+	case EMEDIUMTYPE:
+		return "the source has another layout than SNOWFLAKE_LAYOUT, or than it had when opened";
+	case EEXIST:
+		return "SNOWFLAKE_DEVICE=local is for development, and this host has /dev/snowflake";
+	case EPROTONOSUPPORT:
+		return "libsnowflake does not speak HTTP, only the language packages do; set SNOWFLAKE_DEVICE to a device, shm:PATH or local";
 	case EBUSY:
 		return "another process has the device open for writing";
 	case EBADF:

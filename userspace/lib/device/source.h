@@ -14,6 +14,8 @@ struct source {
 	void (*close)(struct source *source);
 	/* For poll(). */
 	int fd;
+	/* Equal for two sources that lead to the same generator. 0 is the module. */
+	uint64_t identity;
 };
 
 #endif /* SNOWFLAKE_SOURCE_H */

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+/* From the name of a source to a handle. Nothing falls back from one source to another. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "device/environment.h"
+#include "device/handle.h"
+#include "device/kernel.h"
+#include "shm/shm.h"
+#include "text/text.h"
+
+#define OPEN_FLAGS (SNOWFLAKE_NONBLOCK | SNOWFLAKE_CACHED | SNOWFLAKE_ADMIN)
+
+/* The module's fields for @layout: 41,10,12 has a worker and no dc. */
+static int generator_layout(const struct snowflake_layout *layout, struct sf_layout *to,
+			    struct snowflake_cause *cause)
+{
+	const struct snowflake_field *fields = layout->fields;
+	unsigned int last = layout->field_count - 1;
+	const char *fault = "it needs a time in milliseconds, at most two fields, and a sequence";
+
+	*to = (struct sf_layout){
+		.epoch_ms = layout->epoch_ms,
+		.time_bits = fields[0].bits,
+		.dc_bits = last == 3 ? fields[1].bits : 0,
+		.worker_bits = last >= 2 ? fields[last - 1].bits : 0,
+		.seq_bits = fields[last].bits,
+	};
+	if (layout->tick_ms == 1 && last <= 3 && fields[0].role == SNOWFLAKE_ROLE_TIME &&
+	    fields[last].role == SNOWFLAKE_ROLE_SEQUENCE)
+		fault = sf_layout_fault(to);
+	if (fault)
+		return refuse(cause, EINVAL, "SNOWFLAKE_LAYOUT: cannot make ids in %.60s: %s",
+			      layout->name, fault);
+	return 0;
+}
+
+/* Whether ids of both have the same bits. The fields' names and empty fields do not matter. */
+static bool same_layout(const struct snowflake_layout *named, const struct snowflake_info *info)
+{
+	struct sf_layout it;
+
+	if (generator_layout(named, &it, NULL))
+		return false;
+	return it.epoch_ms == (u64)info->epoch_ms && it.time_bits == info->time_bits &&
+	       it.seq_bits == info->seq_bits &&
+	       it.dc_bits + it.worker_bits == (u32)info->dc_bits + info->worker_bits &&
+	       (it.worker_bits == info->worker_bits ||
+		(!(it.dc_bits && it.worker_bits) && !(info->dc_bits && info->worker_bits)));
+}
+
+static int open_source(struct source **source, const char *name, unsigned int flags,
+		       const struct snowflake_layout *named, struct snowflake_cause *cause)
+{
+	enum snowflake_source kind = snowflake_source_kind(name);
+	struct sf_layout layout = { 0 };
+	const char *path = NULL;
+
+	if (kind == SNOWFLAKE_SOURCE_DEVICE)
+		return snowflake_kernel_open(source, name, flags);
+	if (kind == SNOWFLAKE_SOURCE_HTTP)
+		return -EPROTONOSUPPORT;
+	if (kind == SNOWFLAKE_SOURCE_SHM) {
+		path = name + strlen(SHM_PREFIX);
+		if (!*path)
+			return refuse(cause, EINVAL, "give a file, as in shm:/run/snowflake/ids");
+	}
+	/* A reader creates no file. For it, an impossible layout is a mismatch as any other. */
+	if ((!path || flags & SNOWFLAKE_ADMIN) && generator_layout(named, &layout, cause))
+		return -EINVAL;
+	return snowflake_shm_open(source, path, flags, &layout, cause);
+}
+
+static int open_handle(struct snowflake **sf, const char *name, unsigned int flags,
+		       struct snowflake_cause *cause)
+{
+	struct snowflake_layout named, its;
+	struct snowflake_info info;
+	struct source *source;
+	int err, is_named;
+
+	if (flags & ~OPEN_FLAGS)
+		return refuse(cause, EINVAL, "unknown flags");
+	is_named = snowflake_named_layout(&named, cause);
+	err = is_named < 0 ? is_named : open_source(&source, name, flags, &named, cause);
+	if (err)
+		return err;
+
+	err = source->control(source, SNOWFLAKE_IOC_INFO, &info);
+	if (!err && is_named && !same_layout(&named, &info)) {
+		snowflake_layout_from_info(&info, &its);
+		err = refuse(cause, EMEDIUMTYPE, "it has the layout %s, but SNOWFLAKE_LAYOUT is %s",
+			     its.name, named.name);
+	}
+	if (!err)
+		err = snowflake_handle_new(sf, source, flags, info.seq_bits);
+	if (err)
+		source->close(source);
+	return err;
+}
+
+int snowflake_open_source(struct snowflake **sf, const char *name, unsigned int flags,
+			  struct snowflake_cause *cause)
+{
+	struct snowflake_cause why = { "" };
+	int err;
+
+	*sf = NULL;
+	if (!name)
+		name = snowflake_device_path();
+	err = open_handle(sf, name, flags, &why);
+	if (!err || !cause)
+		return err;
+
+	/* A URL may hold a password. */
+	if (snowflake_source_kind(name) == SNOWFLAKE_SOURCE_HTTP)
+		name = "a URL";
+	snowflake_explain(cause, "cannot open %.80s%s: %s", name, strlen(name) > 80 ? "..." : "",
+			  *why.text ? why.text : snowflake_strerror(err));
+	for (char *at = cause->text; *at; at++)
+		if (*at < ' ' || *at > '~')
+			*at = '?';
+	return err;
+}
+
+int snowflake_open(struct snowflake **sf, unsigned int flags)
+{
+	return snowflake_open_source(sf, NULL, flags, NULL);
+}

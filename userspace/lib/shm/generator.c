@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
+#include "cells.h"
+#include "clock.h"
+#include "generator.h"
+#include "local.h"
+#include "text/text.h"
+
+static int open_mapping(struct shm_mapping **mapping, const char *path, enum shm_role role,
+			const struct sf_layout *layout, struct snowflake_cause *cause)
+{
+	char local[PATH_MAX];
+	int err;
+
+	if (role != SHM_LOCAL)
+		return snowflake_mapping_open(mapping, path, role, layout, cause);
+	err = snowflake_local_prepare(local, layout, cause);
+	return err ? err : snowflake_mapping_open(mapping, local, role, layout, cause);
+}
+
+int snowflake_generator_open(struct shm_generator *generator, const char *path, enum shm_role role,
+			     const struct sf_layout *layout, struct snowflake_cause *cause)
+{
+	struct shm_mapping *mapping;
+	int err = open_mapping(&mapping, path, role, layout, cause);
+
+	if (err)
+		return err;
+	generator->mapping = mapping;
+	generator->role = role;
+	generator->layout = mapping->file->header.layout;
+	/* Absolute, since the program may change its directory before it is needed. */
+	generator->path = role == SHM_READER ? realpath(path, NULL) : NULL;
+	return 0;
+}
+
+void snowflake_generator_close(struct shm_generator *generator)
+{
+	snowflake_mapping_close(generator->mapping);
+	free(generator->path);
+}
+
+/* Moves on from a file that was removed to the one that has its name now. */
+static int follow(struct shm_generator *generator, struct shm_mapping *removed)
+{
+	struct shm_mapping *mapping;
+	int err;
+
+	/* An admin does not: the new file may have another. */
+	if (generator->role != SHM_LOCAL && !generator->path)
+		return -EIDRM;
+	err = open_mapping(&mapping, generator->path, generator->role, &generator->layout, NULL);
+	if (err)
+		return err == -ENOENT ? -EIDRM : err;
+	mapping->older = removed;
+	if (!atomic_compare_exchange_strong(&generator->mapping, &removed, mapping)) {
+		mapping->older = NULL;
+		snowflake_mapping_close(mapping);
+	}
+	return 0;
+}
+
+/* Returns an error of the file, or 0 and the step's @result. */
+static int run_on(const struct shm_generator *generator, struct shm_mapping *mapping, bool commit,
+		  shm_step_fn *step, void *arg, int *result)
+{
+	struct shm_copy copy;
+	struct shm_view view = { .core = &copy.core, .file = mapping->file };
+	/* First, because a load from a truncated file would raise SIGBUS. */
+	int err = snowflake_mapping_check(mapping, sf_ns_to_ms(clock_read_ns(CLOCK_REALTIME)));
+
+	if (err)
+		return err;
+	do {
+		if (view.file->stamp == mapping->stamp) {
+			err = snowflake_cells_load(view.file, &copy);
+			if (err)
+				return err;
+		} else if (generator->role == SHM_READER) {
+			/* The file is from another boot, and no admin has reset it yet. */
+			copy.core = shm_new_core(&generator->layout);
+			commit = false;
+		} else {
+			return -EUCLEAN;
+		}
+		if (memcmp(&copy.core.layout, &generator->layout, sizeof(generator->layout)) != 0)
+			return -EMEDIUMTYPE;
+		view.now_ns = clock_read_ns(CLOCK_REALTIME);
+		*result = step(&view, arg);
+	} while (commit && !snowflake_cells_commit(view.file, &copy));
+	return snowflake_mapping_check(mapping, sf_ns_to_ms(view.now_ns));
+}
+
+static int run(struct shm_generator *generator, bool commit, shm_step_fn *step, void *arg)
+{
+	for (;;) {
+		struct shm_mapping *mapping = generator->mapping;
+		int result = 0, err = run_on(generator, mapping, commit, step, arg, &result);
+
+		if (err != -EIDRM)
+			return err ? err : result;
+		err = follow(generator, mapping);
+		if (err)
+			return err;
+	}
+}
+
+int snowflake_generator_change(struct shm_generator *generator, shm_step_fn *step, void *arg)
+{
+	return run(generator, true, step, arg);
+}
+
+int snowflake_generator_look(struct shm_generator *generator, shm_step_fn *step, void *arg)
+{
+	return run(generator, false, step, arg);
+}

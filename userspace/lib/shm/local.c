@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+/* Where the source "local" keeps its file. The language packages use the same folder. */
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "local.h"
+#include "text/text.h"
+
+int snowflake_local_prepare(char path[PATH_MAX], const struct sf_layout *layout,
+			    struct snowflake_cause *cause)
+{
+	int length = snprintf(path, PATH_MAX, "/tmp/snowflake-local-%u", geteuid());
+	struct stat status;
+
+	if (!lstat("/dev/snowflake", &status))
+		return refuse(
+			cause, EEXIST,
+			"it is for development, and this host has /dev/snowflake; unset SNOWFLAKE_DEVICE");
+	if ((mkdir(path, 0700) && errno != EEXIST) || lstat(path, &status)) {
+		int err = errno;
+
+		return refuse(cause, err, "cannot make %s: %s", path, strerrordesc_np(err));
+	}
+	if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 077)
+		return refuse(cause, EACCES,
+			      "%s must be your own folder, with mode 0700 and no link; remove it",
+			      path);
+
+	/* A file for each layout, as one user may work on projects with different ones. */
+	snprintf(path + length, PATH_MAX - length, "/libsnowflake-%u,%u,%u,%u@%llu",
+		 layout->time_bits, layout->dc_bits, layout->worker_bits, layout->seq_bits,
+		 layout->epoch_ms);
+	return 0;
+}

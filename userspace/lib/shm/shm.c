@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: MIT
+/* A generator in a shared file as a source of ids: reading from it, and waiting for it. */
+#include <stdlib.h>
+#include <sys/random.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "clock.h"
+#include "control.h"
+#include "core/cursor.h"
+#include "parameters.h"
+#include "shm.h"
+#include "text/text.h"
+
+/* A longer wait looks up this often, to notice a corrected clock or a new grant. */
+#define WAIT_SLICE_NS (50LL * SF_NS_PER_MS)
+
+union share {
+	struct sf_share share;
+	u32 words[sizeof(struct sf_share) / sizeof(u32)];
+};
+
+struct shm {
+	struct source source; /* its descriptor is a timer that ends with a non-blocking wait */
+	struct shm_generator generator;
+	bool nonblock;
+	u64 key;
+	/* A union share. Threads may overwrite each other's, which only affects fairness. */
+	_Atomic u32 share[sizeof(union share) / sizeof(u32)];
+};
+
+/* One attempt of a read. */
+struct attempt {
+	struct shm *shm;
+	struct sf_ask ask;
+	s64 slept_ns; /* since the last attempt; still to be counted */
+	s64 behind_ns; /* how long the read has waited for a clock that is behind */
+	union share mine;
+	struct sf_run run;
+};
+
+static int cut(const struct shm_view *view, void *arg)
+{
+	struct attempt *attempt = arg;
+	struct sf_core *core = view->core;
+	struct shm *shm = attempt->shm;
+	int err;
+
+	core->waits += attempt->slept_ns > 0;
+	core->wait_ns += attempt->slept_ns;
+	for (size_t i = 0; i < ARRAY_SIZE(shm->share); i++)
+		attempt->mine.words[i] = shm->share[i];
+	attempt->mine.share.key = shm->key;
+	attempt->ask.now_ns = view->now_ns;
+	err = sf_core_cut(core, &attempt->mine.share, &attempt->ask, &attempt->run);
+
+	/* A clock that keeps stepping back must not hold a read for ever. */
+	if (err == -EAGAIN && attempt->run.behind &&
+	    attempt->behind_ns > (s64)core->max_wait_ms * SF_NS_PER_MS) {
+		core->refused[SNOWFLAKE_STATE_CLOCK_BEHIND]++;
+		return -ETIME;
+	}
+	return err;
+}
+
+static int try_cut(struct shm *shm, struct attempt *attempt)
+{
+	int err = snowflake_generator_change(&shm->generator, cut, attempt);
+
+	for (size_t i = 0; i < ARRAY_SIZE(shm->share); i++)
+		atomic_store_explicit(&shm->share[i], attempt->mine.words[i], memory_order_relaxed);
+	return err;
+}
+
+static int arm_timer(const struct shm *shm, s64 ns)
+{
+	const struct itimerspec once = { .it_value.tv_nsec = sf_max(ns, 1) };
+
+	return timerfd_settime(shm->source.fd, 0, &once, NULL) ? -errno : 0;
+}
+
+static void sleep_before(struct attempt *attempt, s64 ns)
+{
+	s64 start_ns = clock_read_ns(CLOCK_MONOTONIC);
+
+	nanosleep(&(struct timespec){ .tv_nsec = ns }, NULL);
+	attempt->slept_ns = sf_max(clock_read_ns(CLOCK_MONOTONIC) - start_ns, 1);
+	if (attempt->run.behind)
+		attempt->behind_ns += sf_min(attempt->slept_ns, ns);
+}
+
+static int shm_read(struct source *source, uint64_t *ids, size_t count, size_t *filled)
+{
+	struct shm *shm = (struct shm *)source;
+	struct attempt attempt = { .shm = shm,
+				   .ask = { .want = count, .nonblock = shm->nonblock } };
+	uint64_t first;
+	int err;
+
+	while ((err = try_cut(shm, &attempt)) == -EAGAIN) {
+		s64 wait_ns = sf_min(attempt.run.wait_ns, WAIT_SLICE_NS);
+
+		if (shm->nonblock)
+			return arm_timer(shm, wait_ns) ?: -EAGAIN;
+		sleep_before(&attempt, wait_ns);
+	}
+	if (err)
+		return err;
+
+	first = attempt.run.first;
+	count = attempt.run.count;
+	for (size_t i = 0; i < count; i++)
+		ids[i] = first + i;
+	*filled = count;
+	return 0;
+}
+
+static int shm_control(struct source *source, unsigned int request, void *arg)
+{
+	return snowflake_shm_control(&((struct shm *)source)->generator, request, arg);
+}
+
+static int forget(const struct shm_view *view, void *shm)
+{
+	sf_core_forget(view->core, &(struct sf_share){ .key = ((struct shm *)shm)->key });
+	return 0;
+}
+
+static void shm_close(struct source *source)
+{
+	struct shm *shm = (struct shm *)source;
+
+	/* Closing must not make local's file again. */
+	if (shm->key && !snowflake_mapping_check(shm->generator.mapping, 0))
+		snowflake_generator_change(&shm->generator, forget, shm);
+	snowflake_generator_close(&shm->generator);
+	if (source->fd >= 0)
+		close(source->fd);
+	free(shm);
+}
+
+struct tuning {
+	const char *text;
+	struct snowflake_cause *cause;
+};
+
+static int tune(const struct shm_view *view, void *arg)
+{
+	const struct tuning *tuning = arg;
+	struct sf_core tuned = *view->core;
+	int err = snowflake_apply_parameters(&tuned, tuning->text, tuning->cause);
+
+	if (!err)
+		*view->core = tuned;
+	return err;
+}
+
+static int finish_open(struct shm *shm, struct snowflake_cause *cause)
+{
+	struct tuning tuning = { secure_getenv("SNOWFLAKE_PARAMETERS"), cause };
+
+	shm->source.identity = shm->generator.mapping->stamp;
+	shm->source.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (shm->source.fd < 0 || getrandom(&shm->key, sizeof(shm->key), 0) < 0)
+		return -errno;
+	shm->key |= 1;
+	if (tuning.text && shm->generator.role != SHM_READER) {
+		int err = snowflake_generator_change(&shm->generator, tune, &tuning);
+
+		if (err)
+			return err;
+	}
+	/* As the device, it polls as readable until a read has had to wait. */
+	return arm_timer(shm, 0);
+}
+
+int snowflake_shm_open(struct source **source, const char *path, unsigned int flags,
+		       const struct sf_layout *layout, struct snowflake_cause *cause)
+{
+	enum shm_role role = flags & SNOWFLAKE_ADMIN ? SHM_ADMIN : SHM_READER;
+	struct shm *shm;
+	int err;
+
+	if (!path && role == SHM_ADMIN)
+		return refuse(cause, EOPNOTSUPP,
+			      "its grant cannot be changed; for that, use shm:PATH");
+	shm = calloc(1, sizeof(*shm));
+	if (!shm)
+		return -ENOMEM;
+	shm->source = (struct source){ shm_read, shm_control, shm_close, .fd = -1 };
+	shm->nonblock = flags & SNOWFLAKE_NONBLOCK;
+	err = snowflake_generator_open(&shm->generator, path, path ? role : SHM_LOCAL, layout,
+				       cause);
+	if (!err)
+		err = finish_open(shm, cause);
+	if (err)
+		shm_close(&shm->source);
+	else
+		*source = &shm->source;
+	return err;
+}
