@@ -11,7 +11,7 @@
 #include <kselftest_harness.h>
 
 #include "device.h"
-#include "vdso.h"
+#include "device/vdso.h"
 
 #define THREADS 4
 #define EACH	10000
