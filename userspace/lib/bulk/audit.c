@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "libsnowflake/audit.h"
 #include "text/text.h"
 
 #define DIGIT_BITS    8

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "libsnowflake/decode.h"
 #include "text.h"
 
 /* UUID versions 1 and 6 count 100 ns from 1582-10-15. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "libsnowflake/encoding.h"
 #include "text.h"
 
 #define ULID_LENGTH 26
@@ -46,7 +47,8 @@ int snowflake_parse_encoding(const char *text, unsigned int *encoding,
 		      "unknown encoding; choose dec, hex, base32, base36, base58 or zbase32");
 }
 
-int snowflake_digit_value(unsigned int encoding, char c)
+/* -1 if @c is no digit. */
+static int digit_value(unsigned int encoding, char c)
 {
 	const struct encoding *code = &encodings[encoding];
 	const char *found = memchr(code->digits, c, code->base);
@@ -106,7 +108,7 @@ static int refuse_digit(struct span span, const char *at, unsigned int encoding,
 	struct span rest = span;
 
 	if ((snowflake_span_take(&rest, "-") || snowflake_span_take(&rest, "\u2212")) &&
-	    rest.at < rest.end && snowflake_digit_value(encoding, *rest.at) >= 0)
+	    rest.at < rest.end && digit_value(encoding, *rest.at) >= 0)
 		return refuse(cause, EINVAL, "an id cannot be negative");
 	if (is_float(span))
 		return refuse(cause, EINVAL, "%s; export the ids again as text",
@@ -144,7 +146,7 @@ int snowflake_parse_id(const char *text, size_t length, unsigned int encoding, u
 			value = value * 10 + (uint64_t)(*digits.at - '0');
 
 	for (; digits.at < digits.end; digits.at++) {
-		int digit = snowflake_digit_value(encoding, *digits.at);
+		int digit = digit_value(encoding, *digits.at);
 
 		if (digit < 0)
 			return refuse_digit(span, digits.at, encoding, cause);
@@ -184,7 +186,7 @@ int snowflake_parse_ulid(const char *text, size_t length, uint8_t bytes[16],
 	if (span.at == span.end)
 		return refuse(cause, ENOMSG, "there is no ULID");
 	for (const char *at = span.at; at < span.end; at++) {
-		if (snowflake_digit_value(SNOWFLAKE_ENCODING_BASE32, *at) < 0) {
+		if (digit_value(SNOWFLAKE_ENCODING_BASE32, *at) < 0) {
 			snowflake_explain_char(cause, span, at,
 					       "in a ULID's alphabet, which has no I, L, O or U");
 			return -EINVAL;
@@ -198,7 +200,7 @@ int snowflake_parse_ulid(const char *text, size_t length, uint8_t bytes[16],
 			      *span.at);
 	for (; span.at < span.end; span.at++) {
 		pending = pending << 5 |
-			  (unsigned int)snowflake_digit_value(SNOWFLAKE_ENCODING_BASE32, *span.at);
+			  (unsigned int)digit_value(SNOWFLAKE_ENCODING_BASE32, *span.at);
 		count += 5;
 		if (count >= 8) {
 			count -= 8;
@@ -242,7 +244,7 @@ int snowflake_parse_uuid(const char *text, size_t length, uint8_t bytes[16],
 	snowflake_span_take(&span, "urn:uuid:");
 
 	for (const char *at = span.at; at < span.end; at++) {
-		int digit = snowflake_digit_value(SNOWFLAKE_ENCODING_HEX, *at);
+		int digit = digit_value(SNOWFLAKE_ENCODING_HEX, *at);
 
 		if (*at == '-') {
 			hyphens++;

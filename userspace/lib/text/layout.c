@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <snowflake.h>
+
+#include "libsnowflake/layout.h"
+#include "libsnowflake/times.h"
 #include "text.h"
 
 #define MAX_TICK_MS 86400000

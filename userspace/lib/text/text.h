@@ -4,8 +4,10 @@
 #define SNOWFLAKE_TEXT_H
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-#include "libsnowflake.h"
+#include "libsnowflake/cause.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
@@ -48,9 +50,6 @@ bool snowflake_span_is(struct span span, const char *word);
 
 /* Steps over digits and returns how many. The value sticks at INT64_MAX. */
 size_t snowflake_span_number(struct span *span, int64_t *value);
-
-/* The value of a digit in an encoding, or -1. */
-int snowflake_digit_value(unsigned int encoding, char c);
 
 void snowflake_explain(struct snowflake_cause *cause, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* Times and durations as text. The calendar is our own, because time_t may have 32 bits. */
+/* Times and durations as text. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
+#include "libsnowflake/times.h"
 #include "text.h"
 
-#define SECOND		  INT64_C(1000)
-#define MINUTE		  (60 * SECOND)
-#define HOUR		  (60 * MINUTE)
-#define DAY		  (24 * HOUR)
-#define YEAR		  (365 * DAY + 6 * HOUR)
-#define DAYS_IN_400_YEARS 146097
-#define YEAR_10000	  INT64_C(253402300800000)
+#define SECOND	   INT64_C(1000)
+#define MINUTE	   (60 * SECOND)
+#define HOUR	   (60 * MINUTE)
+#define DAY	   (24 * HOUR)
+#define YEAR	   (365 * DAY + 6 * HOUR)
+#define YEAR_10000 INT64_C(253402300800000)
 
 #define FORMS "write 2026-03-01T09:30:00Z, 2026-03-01, Unix milliseconds or now"
 
@@ -26,25 +26,25 @@ int64_t snowflake_now_ms(void)
 	return now.tv_sec * SECOND + now.tv_nsec / 1000000;
 }
 
-static int days_in_month(int64_t year, int64_t month)
+static int64_t since_midnight(int64_t unix_ms)
 {
-	static const uint8_t days[] = { 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31 };
-	bool leap = year % 4 == 0 && (year % 100 || year % 400 == 0);
-
-	return days[month - 1] + (month == 2 && leap);
+	return (unix_ms % DAY + DAY) % DAY;
 }
 
-/* From 1970-01-01 to the start of a year after 0. */
-static int64_t days_before(int64_t year)
+/*
+ * libc is asked only for dates, and at noon: under a TZ that counts leap seconds, such as
+ * "right/UTC", even timegm() and gmtime_r() are some seconds off.
+ */
+static bool date_to_ms(int64_t year, int64_t month, int64_t day, int64_t *ms)
 {
-	year--;
-	return 365 * year + year / 4 - year / 100 + year / 400 - 719162;
-}
+	struct tm date = {
+		.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day, .tm_hour = 12
+	};
 
-static bool is_date(int64_t year, int64_t month, int64_t day)
-{
-	return year >= 1 && month >= 1 && month <= 12 && day >= 1 &&
-	       day <= days_in_month(year, month);
+	*ms = timegm(&date) * SECOND;
+	*ms -= since_midnight(*ms);
+	/* timegm() turns February 30 into a day of March. */
+	return date.tm_mon == month - 1 && date.tm_mday == day;
 }
 
 static bool take_digits(struct span *span, size_t count, int64_t *value)
@@ -115,11 +115,8 @@ static int parse_calendar(struct span span, int64_t date_at, int64_t *ms,
 	    !take_digits(&span, 2, &month) || !snowflake_span_take(&span, "-") ||
 	    !take_digits(&span, 2, &day))
 		return refuse(cause, EINVAL, "not a time, or an ambiguous one; " FORMS);
-	if (!is_date(year, month, day))
+	if (!date_to_ms(year, month, day, ms))
 		return refuse(cause, EINVAL, "there is no such date; the order is year-month-day");
-	while (--month)
-		day += days_in_month(year, month);
-	*ms = (days_before(year) + day - 1) * DAY;
 	if (span.at == span.end) {
 		*ms += date_at;
 		return 0;
@@ -139,7 +136,7 @@ static int parse_calendar(struct span span, int64_t date_at, int64_t *ms,
 
 static int check_milliseconds(int64_t number, size_t digits, struct snowflake_cause *cause)
 {
-	int64_t year = number / 100000000;
+	int64_t year = number / 100000000, ms;
 
 	if (!number)
 		return 0;
@@ -148,7 +145,7 @@ static int check_milliseconds(int64_t number, size_t digits, struct snowflake_ca
 			      "this looks like Unix seconds; write @%" PRId64 " or %" PRId64 "000",
 			      number, number);
 	if (digits == 12 && year >= 1970 && year < 2200 &&
-	    is_date(year, number / 1000000 % 100, number / 10000 % 100))
+	    date_to_ms(year, number / 1000000 % 100, number / 10000 % 100, &ms))
 		return refuse(cause, EINVAL, "this could be a date or Unix milliseconds; " FORMS);
 	if (digits != 12 && digits != 13)
 		return refuse(cause, EINVAL,
@@ -254,32 +251,19 @@ int snowflake_parse_end_time(const char *text, int64_t *unix_ms, struct snowflak
 	return parse_time(text, DAY - 1, unix_ms, cause);
 }
 
-static int64_t divide_down(int64_t value, int64_t divisor, int64_t *rest)
-{
-	bool below = value % divisor < 0;
-
-	*rest = value % divisor + (below ? divisor : 0);
-	return value / divisor - below;
-}
-
 char *snowflake_format_time(int64_t unix_ms, char buf[SNOWFLAKE_TIME_SIZE])
 {
-	int64_t ms, day;
-	int64_t cycles = divide_down(divide_down(unix_ms, DAY, &ms), DAYS_IN_400_YEARS, &day);
-	int64_t year = 1970 + day / 366;
-	int month = 1, length;
+	int64_t ms = since_midnight(unix_ms), day = unix_ms / DAY - (unix_ms % DAY < 0);
+	time_t noon = day * (DAY / SECOND) + DAY / SECOND / 2;
+	struct tm date = { 0 };
+	int year, length;
 
-	while (days_before(year + 1) <= day)
-		year++;
-	day -= days_before(year);
-	while (day >= days_in_month(year, month))
-		day -= days_in_month(year, month++);
-	year += 400 * cycles;
-
+	gmtime_r(&noon, &date);
+	year = date.tm_year + 1900;
 	length = snprintf(buf, SNOWFLAKE_TIME_SIZE, year < 0 || year > 9999 ? "%+07d" : "%04d",
-			  (int)year);
+			  year);
 	snprintf(buf + length, SNOWFLAKE_TIME_SIZE - (size_t)length,
-		 "-%02d-%02dT%02d:%02d:%02d.%03dZ", month, (int)day + 1, (int)(ms / HOUR),
+		 "-%02d-%02dT%02d:%02d:%02d.%03dZ", date.tm_mon + 1, date.tm_mday, (int)(ms / HOUR),
 		 (int)(ms / MINUTE % 60), (int)(ms / SECOND % 60), (int)(ms % SECOND));
 	return buf;
 }
