@@ -4,19 +4,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "stream.h"
-
-#define MAX_LINES_BEFORE_HEADING 100
-#define NO_DELIMITER		 (-2)
+#include "csv.h"
 
 struct snowflake_reader {
 	unsigned int format;
 	char *column;
-	/* Of the heading; @columns is 0 until it has been found. */
-	size_t index, columns;
-	int delimiter;
 	bool done;
-	char text[SNOWFLAKE_MAX_LINE];
+	/* The number of raw ids so far, and one that came in pieces. */
+	uint64_t raw_ids;
+	char raw[sizeof(uint64_t)];
+	struct csv csv;
 	struct stream stream;
 };
 
@@ -39,31 +36,36 @@ int snowflake_reader_open(struct snowflake_reader **reader, unsigned int format,
 	made->format = format;
 	made->stream.source = source;
 	made->stream.context = context;
-	made->stream.line = 1;
-	if (format == SNOWFLAKE_FORMAT_RAW)
-		made->stream.charset = CHARSET_BYTES;
+	made->stream.started = format == SNOWFLAKE_FORMAT_RAW;
 	*reader = made;
 	return 0;
 }
 
 void snowflake_reader_close(struct snowflake_reader *reader)
 {
-	if (reader)
-		free(reader->column);
+	if (!reader)
+		return;
+	snowflake_stream_close(&reader->stream);
+	free(reader->column);
 	free(reader);
 }
 
 static int next_line(struct snowflake_reader *reader, struct snowflake_item *item,
 		     struct snowflake_cause *cause)
 {
+	struct span line;
+
 	do {
-		item->line = reader->stream.line;
-		if (!snowflake_stream_line(&reader->stream, reader->text, &item->length))
+		item->line = reader->stream.lines + 1;
+		if (!snowflake_stream_line(&reader->stream, SNOWFLAKE_MAX_LINE, &line))
 			return 0;
-		if (item->length > SNOWFLAKE_MAX_LINE)
+		item->length = span_length(line);
+		if (item->length > SNOWFLAKE_MAX_LINE) {
+			stream_skip_line(&reader->stream);
 			return refuse(cause, EBADMSG, "the line is longer than 64 KiB");
-	} while (!span_length(snowflake_span_trim(reader->text, item->length)));
-	item->text = reader->text;
+		}
+	} while (!span_length(snowflake_span_trim(line.at, item->length)));
+	item->text = line.at;
 	return 0;
 }
 
@@ -81,7 +83,7 @@ static int next_raw(struct snowflake_reader *reader, struct snowflake_item *item
 {
 	struct stream *stream = &reader->stream;
 
-	item->line = stream->line++;
+	item->line = ++reader->raw_ids;
 	if (item->line == 1 && snowflake_stream_fill(stream) && is_decimal_list(stream->ready))
 		return refuse(cause, EINVAL, "this is decimal text, not raw ids");
 	item->length = sizeof(uint64_t);
@@ -93,150 +95,53 @@ static int next_raw(struct snowflake_reader *reader, struct snowflake_item *item
 	for (size_t i = 0; i < item->length; i++) {
 		if (!span_length(stream->ready) && !snowflake_stream_fill(stream))
 			return i ? refuse(cause, EBADMSG, "it has only %zu of its 8 bytes", i) : 0;
-		reader->text[i] = *stream->ready.at++;
+		reader->raw[i] = *stream->ready.at++;
 	}
-	item->text = reader->text;
+	item->text = reader->raw;
 	return 0;
-}
-
-struct heading {
-	size_t columns, index, matches;
-	bool exact;
-};
-
-/* A name in the same letter case beats one in another. */
-static void match_name(struct span cell, const char *column, struct heading *heading)
-{
-	struct span name = snowflake_span_trim(cell.at, span_length(cell));
-	bool exact;
-
-	if (!snowflake_span_is(name, column))
-		return;
-	exact = !memcmp(name.at, column, span_length(name));
-	if (exact && !heading->exact)
-		heading->matches = 0;
-	if (exact || !heading->exact) {
-		heading->index = heading->columns;
-		heading->exact = exact;
-		heading->matches++;
-	}
-}
-
-static struct heading split_heading(struct span line, char delimiter, const char *column)
-{
-	struct heading heading = { 0 };
-	bool quoted = false;
-	const char *start;
-
-	snowflake_span_take(&line, "\ufeff");
-	start = line.at;
-	for (const char *at = line.at;; at++) {
-		if (at == line.end || (*at == delimiter && !quoted)) {
-			match_name((struct span){ start, at }, column, &heading);
-			heading.columns++;
-			if (at == line.end)
-				return heading;
-			start = at + 1;
-		} else if (*at == '"' && (quoted || at == start || strchr("\" ", at[-1]))) {
-			quoted = !quoted;
-		}
-	}
 }
 
 static int find_heading(struct snowflake_reader *reader, struct snowflake_cause *cause)
 {
-	struct heading best = { 0 };
-	size_t length;
+	size_t matches = 0;
+	struct span line;
 
-	while (!best.matches) {
-		if (reader->stream.line > MAX_LINES_BEFORE_HEADING + 1 ||
-		    !snowflake_stream_line(&reader->stream, reader->text, &length))
+	while (!matches) {
+		if (reader->stream.lines > CSV_LINES_BEFORE_HEADING ||
+		    !snowflake_stream_line(&reader->stream, SNOWFLAKE_MAX_LINE, &line))
 			return refuse(cause, EINVAL, "no heading names that column");
-		for (const char *d = ",;\t|"; *d && length <= SNOWFLAKE_MAX_LINE; d++) {
-			struct span line = { reader->text, reader->text + length };
-			struct heading heading = split_heading(line, *d, reader->column);
-
-			if (heading.matches && heading.columns > best.columns) {
-				best = heading;
-				reader->delimiter = heading.columns > 1 ? *d : NO_DELIMITER;
-			}
-		}
+		if (span_length(line) > SNOWFLAKE_MAX_LINE)
+			stream_skip_line(&reader->stream);
+		else
+			matches = snowflake_csv_heading(&reader->csv, line, CSV_DELIMITERS,
+							reader->column);
 	}
-	if (best.matches > 1)
+	if (matches > 1)
 		return refuse(cause, EINVAL, "%zu columns have that name; rename all but one",
-			      best.matches);
-	reader->index = best.index;
-	reader->columns = best.columns;
+			      matches);
 	return 0;
-}
-
-struct row {
-	/* @filled counts up to the last cell that is not blank. */
-	size_t cells, filled, length;
-	bool open_quote;
-};
-
-static void keep(struct snowflake_reader *reader, struct row *row, int c)
-{
-	if (c != ' ' && c != '\t')
-		row->filled = row->cells;
-	if (row->cells != reader->index + 1 || row->length > SNOWFLAKE_MAX_LINE)
-		return;
-	if (row->length < SNOWFLAKE_MAX_LINE)
-		reader->text[row->length] = (char)c;
-	row->length++;
-}
-
-/* Stores only the wanted cell, so the others may be of any size. False at the end. */
-static bool read_row(struct snowflake_reader *reader, struct row *row)
-{
-	bool just_closed = false;
-	int c;
-
-	*row = (struct row){ .cells = 1 };
-	while ((c = stream_get(&reader->stream)) >= 0 && (c != '\n' || row->open_quote)) {
-		bool reopens = just_closed;
-
-		just_closed = c == '"' && row->open_quote;
-		if (c == '"' && (row->open_quote || reopens || row->filled < row->cells)) {
-			row->open_quote = !row->open_quote;
-			if (reopens)
-				keep(reader, row, c);
-		} else if (c == reader->delimiter && !row->open_quote) {
-			row->cells++;
-		} else {
-			keep(reader, row, c);
-		}
-	}
-	return c >= 0 || row->filled || row->open_quote;
 }
 
 static int next_cell(struct snowflake_reader *reader, struct snowflake_item *item,
 		     struct snowflake_cause *cause)
 {
-	struct row row;
+	struct span line, cell;
+	int err;
 
-	if (!reader->columns && find_heading(reader, cause))
+	if (!reader->csv.columns && find_heading(reader, cause))
 		return -EINVAL;
 	do {
-		item->line = reader->stream.line;
-		if (!read_row(reader, &row))
+		item->line = reader->stream.lines + 1;
+		if (!snowflake_stream_line(&reader->stream, CSV_MAX_LINE, &line))
 			return 0;
-		if (row.open_quote)
-			return refuse(cause, EBADMSG,
-				      "a quote is never closed, and hides the rest");
-		if (row.length > SNOWFLAKE_MAX_LINE)
-			return refuse(cause, EBADMSG, "the cell is longer than 64 KiB");
+		err = snowflake_csv_row(&reader->csv, &reader->stream, line, &cell, cause);
+		if (err == -EBADMSG)
+			return err;
 		/* Files that were joined repeat their heading. */
-	} while (!row.filled ||
-		 snowflake_span_is(snowflake_span_trim(reader->text, row.length), reader->column));
-
-	/* A stray delimiter shifts the cells, and some other number would pass for the id. */
-	if (row.filled > reader->columns || row.cells <= reader->index)
-		return refuse(cause, EBADMSG, "the heading has %zu cells, and this row has %zu",
-			      reader->columns, row.cells);
-	item->text = reader->text;
-	item->length = row.length;
+	} while (err || snowflake_span_is(snowflake_span_trim(cell.at, span_length(cell)),
+					  reader->column));
+	item->text = cell.at;
+	item->length = span_length(cell);
 	return 0;
 }
 

@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Saved text as UTF-8 lines, whatever its encoding and line ends. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "stream.h"
+
+static bool fail(struct stream *stream, int err)
+{
+	stream->err = err;
+	stream->ended = true;
+	return false;
+}
 
 /* Reads until @input holds @least bytes or the source ends, and returns how many it holds. */
 static size_t read_input(struct stream *stream, size_t least)
@@ -14,95 +21,118 @@ static size_t read_input(struct stream *stream, size_t least)
 		ssize_t got = stream->source(stream->context, stream->input + have,
 					     sizeof(stream->input) - have);
 
-		if (got > 0) {
+		if (got > 0)
 			have += (size_t)got;
-		} else if (got != -EINTR) {
-			stream->err = (int)got;
-			stream->ended = true;
-		}
+		else if (got != -EINTR)
+			fail(stream, (int)got);
 	}
 	stream->held = 0;
 	return have;
 }
 
-/* Without a BOM, UTF-16 shows in the zero half of its first character. */
-static enum charset guess_charset(const unsigned char *start, size_t size)
+/* UTF-16 shows in its BOM, or in the zero half of its first character. */
+static bool choose_encoding(struct stream *stream)
 {
-	if (size < 2)
-		return CHARSET_BYTES;
-	if ((start[0] == 0xff && start[1] == 0xfe) || (start[0] && !start[1]))
-		return CHARSET_UTF16LE;
-	if ((start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1]))
-		return CHARSET_UTF16BE;
-	return CHARSET_BYTES;
+	const char *start = stream->input;
+	bool little = !memcmp(start, "\xff\xfe", 2) || (start[0] && !start[1]);
+	bool big = !memcmp(start, "\xfe\xff", 2) || (!start[0] && start[1]);
+	iconv_t utf16 = little || big ? iconv_open("UTF-8", big ? "UTF-16BE" : "UTF-16LE") : NULL;
+
+	if ((intptr_t)utf16 == -1)
+		return fail(stream, -errno);
+	stream->utf16 = utf16;
+	return true;
 }
 
-/* Surrogates are converted one by one: no id holds them, so they only have to be refused. */
-static char *put_utf8(char *out, unsigned int unit)
+static void convert(struct stream *stream, size_t size)
 {
-	if (unit < 0x80) {
-		*out++ = (char)unit;
-		return out;
-	}
-	if (unit < 0x800) {
-		*out++ = (char)(0xc0 | unit >> 6);
-	} else {
-		*out++ = (char)(0xe0 | unit >> 12);
-		*out++ = (char)(0x80 | (unit >> 6 & 0x3f));
-	}
-	*out++ = (char)(0x80 | (unit & 0x3f));
-	return out;
-}
+	char *in = stream->input, *out = stream->converted;
+	size_t room = sizeof(stream->converted);
 
-static void convert_utf16(struct stream *stream, size_t size)
-{
-	bool big = stream->charset == CHARSET_UTF16BE;
-	char *out = stream->converted;
-
-	for (size_t i = 0; i + 1 < size; i += 2)
-		out = put_utf8(out, stream->input[i + !big] << 8 | stream->input[i + big]);
-	if (size % 2 && stream->ended) {
-		/* The file was cut, so its last line must not pass for a whole id. */
-		out = put_utf8(out, 0xfffd);
-	} else if (size % 2) {
-		stream->input[0] = stream->input[size - 1];
-		stream->held = 1;
+	/* A broken or cut character becomes '?', so that its line cannot pass for an id. */
+	while (iconv(stream->utf16, &in, &size, &out, &room) == (size_t)-1 &&
+	       (errno == EILSEQ || stream->ended)) {
+		*out++ = '?';
+		room--;
+		in += 2;
+		size -= size < 2 ? size : 2;
 	}
+	memmove(stream->input, in, size);
+	stream->held = size;
 	stream->ready = (struct span){ stream->converted, out };
 }
 
 bool snowflake_stream_fill(struct stream *stream)
 {
-	size_t size = read_input(stream, stream->charset == CHARSET_BYTES ? 1 : 2);
-	const char *input = (const char *)stream->input;
+	size_t size;
 
-	if (stream->charset == CHARSET_UNKNOWN)
-		stream->charset = guess_charset(stream->input, size);
-	if (stream->charset == CHARSET_BYTES)
-		stream->ready = (struct span){ input, input + size };
-	else
-		convert_utf16(stream, size);
+	do {
+		size = read_input(stream, stream->started ? stream->held + 1 : 2);
+		if (!stream->started && size >= 2 && !choose_encoding(stream))
+			return false;
+		stream->started = true;
+		if (stream->utf16)
+			convert(stream, size);
+		else
+			stream->ready = (struct span){ stream->input, stream->input + size };
+	} while (size && !span_length(stream->ready));
 	return size;
 }
 
-bool snowflake_stream_line(struct stream *stream, char *line, size_t *length)
+static const char *find_line_end(struct span text)
 {
-	size_t used = 0;
+	/* In steps, or a file with only one kind of line end would be searched whole each time. */
+	for (size_t step; (step = span_length(text) < 256 ? span_length(text) : 256);) {
+		const char *lf = memchr(text.at, '\n', step);
+		const char *cr = memchr(text.at, '\r', lf ? (size_t)(lf - text.at) : step);
+
+		if (cr || lf)
+			return cr ?: lf;
+		text.at += step;
+	}
+	return text.end;
+}
+
+static bool join(struct stream *stream, struct span *line, struct span more)
+{
+	size_t used = span_length(*line), size = used + span_length(more);
+
+	if (size > stream->joined_size) {
+		char *larger = realloc(stream->joined, 2 * size);
+
+		if (!larger)
+			return fail(stream, -ENOMEM);
+		stream->joined = larger;
+		stream->joined_size = 2 * size;
+	}
+	memcpy(stream->joined + used, more.at, span_length(more));
+	*line = (struct span){ stream->joined, stream->joined + size };
+	return true;
+}
+
+bool snowflake_stream_line(struct stream *stream, size_t max, struct span *line)
+{
 	int c;
 
+	*line = (struct span){ stream->input, stream->input };
 	while ((c = stream_get(stream)) >= 0 && c != '\n') {
-		const char *start = stream->ready.at - 1, *at = start, *end = stream->ready.end;
+		struct span more = { stream->ready.at - 1, find_line_end(stream->ready) };
 
-		while (at < end && *at != '\n' && *at != '\r')
-			at++;
-		stream->ready.at = at;
-		if (used + (size_t)(at - start) > SNOWFLAKE_MAX_LINE) {
-			used = SNOWFLAKE_MAX_LINE + 1;
-			continue;
-		}
-		memcpy(line + used, start, (size_t)(at - start));
-		used += (size_t)(at - start);
+		stream->ready.at = more.end;
+		if (!span_length(*line) && more.end < stream->ready.end)
+			*line = more;
+		else if (!join(stream, line, more))
+			return false;
+		if (span_length(*line) > max)
+			break;
 	}
-	*length = used;
-	return c >= 0 || used;
+	/* The line that a failure cut short is no line. */
+	return c >= 0 || (span_length(*line) && !stream->err);
+}
+
+void snowflake_stream_close(struct stream *stream)
+{
+	if (stream->utf16)
+		iconv_close(stream->utf16);
+	free(stream->joined);
 }

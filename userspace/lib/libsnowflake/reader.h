@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Files of ids as people save them, read in constant memory. A reader is for one thread. */
+/* Files of ids as people save them, read a line at a time. A reader is for one thread. */
 #ifndef LIBSNOWFLAKE_READER_H
 #define LIBSNOWFLAKE_READER_H
 
@@ -15,7 +15,7 @@ extern "C" {
 
 #pragma GCC visibility push(default)
 
-/* The longest line or CSV cell, in bytes of UTF-8. */
+/* The longest line of a list, or wanted cell of a table, in bytes of UTF-8. */
 #define SNOWFLAKE_MAX_LINE 65536
 
 /* Text is UTF-8, or UTF-16 of either byte order; lines end with LF, CRLF or CR. */
@@ -25,6 +25,8 @@ enum snowflake_format {
 	/*
 	 * One column of a table with commas, semicolons, tabs or bars. Up to 100
 	 * lines may precede the heading. Rows with nothing in them are skipped.
+	 * A row is refused if its quotes may hide other rows, or if one of its
+	 * lines is longer than 64 MiB.
 	 */
 	SNOWFLAKE_FORMAT_CSV = 1,
 	/* 8 bytes an item, as the device gives them. */

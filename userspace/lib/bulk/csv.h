@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* One column of a table with delimiters. Private: the tools use it too. */
+#ifndef SNOWFLAKE_CSV_H
+#define SNOWFLAKE_CSV_H
+
+#include "libsnowflake/reader.h"
+#include "stream.h"
+
+#define CSV_DELIMITERS		 ",;\t|"
+#define CSV_MAX_LINE		 ((size_t)64 << 20)
+#define CSV_LINES_BEFORE_HEADING 100
+
+enum csv_quoting {
+	/* As CSV_RFC, but a row is refused if its quotes may hide other rows. */
+	CSV_UNKNOWN,
+	/* RFC 4180: quotes enclose a cell, and a quote in it is doubled. */
+	CSV_RFC,
+	/* The same, and a backslash escapes the next character. */
+	CSV_MYSQL,
+	CSV_PLAIN,
+};
+
+struct csv {
+	enum csv_quoting quoting;
+	/* '\n' for a table of one column. */
+	char delimiter;
+	/* The wanted column, from 0, and the number of columns. The first row fills in a 0. */
+	size_t index, columns;
+	/* After a refusal: whether another @quoting might help. */
+	bool doubt;
+	char cell[SNOWFLAKE_MAX_LINE];
+};
+
+/* Takes a cell off the front of @line, with its quotes. Sets @line->at to NULL after the last. */
+struct span snowflake_csv_take(struct span *line, char delimiter);
+
+/*
+ * Looks for the heading @name in @line, between any of @delimiters. Returns how many columns have
+ * it, and unless that is 0, sets the delimiter, the index and the number of columns.
+ */
+size_t snowflake_csv_heading(struct csv *csv, struct span line, const char *delimiters,
+			     const char *name);
+
+/*
+ * Reads the row that starts with @line, and takes its other lines from @stream. Returns 0 and the
+ * wanted cell, -ENOMSG if all cells are blank, or -EBADMSG.
+ */
+int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, struct span *cell,
+		      struct snowflake_cause *cause);
+
+#endif /* SNOWFLAKE_CSV_H */
