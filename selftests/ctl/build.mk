@@ -8,7 +8,7 @@ $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids: $(B)/%: $(B)/obj/%.o $(COMMON_A) $
 	$(LINK)
 
 TEST_BUILD += $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids
-TESTS += selftests/ctl/device.py@6.12,1 $(CTL_C_TESTS) \
+TESTS += selftests/ctl/device.py@default,1 $(CTL_C_TESTS) \
 	$(patsubst %,selftests/ctl/%.py,decode audit commands metrics)
 
 AUDIT_IDS ?= 10000000

@@ -71,7 +71,7 @@ class Layouts(Case):
             ("tiktok", "choose twitter, discord"), ("", "unknown"), ("41,5,5,12", "need an epoch"),
             ("41,5,5,14@0", "65 bits"), ("0,5@0", "no bits"), ("41@0", "2 to 4 widths"),
             ("41,1,1,1,1@0", "name each"), ("41,a:5,5@0", "name each"), ("41,,5@0", "a width"),
-            ("node:5,time:41@0", "first field"), ("41,a:1,a:2@0", "two fields"),
+            ("node:5,seq:41@0", "named time"), ("41,a:1,a:2@0", "two fields"),
             ("41,id:5@0", "taken"), ("41x0ms,5@0", "tick"), ("41,5@1288834974", "seconds"),
             ("1,a:1,b:1,c:1,d:1,e:1,f:1,g:1,h:1@0", "at most 8"), ('41,a":5@0', "NAME:WIDTH"),
         ]:

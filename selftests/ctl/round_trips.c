@@ -134,7 +134,7 @@ static void check_layout(struct __test_metadata *_metadata, const char *name)
 	uint64_t values[SNOWFLAKE_MAX_FIELDS], id = 0, low, high;
 	struct snowflake_layout layout, again;
 	struct snowflake_decoded decoded;
-	unsigned int used = 0, encoding = below(6);
+	unsigned int used = 0, time = 0, encoding = below(6);
 	char text[SNOWFLAKE_TEXT_SIZE];
 	int64_t ms;
 
@@ -145,17 +145,22 @@ static void check_layout(struct __test_metadata *_metadata, const char *name)
 		values[i] = below(1ULL << layout.fields[i].bits);
 		id = id << layout.fields[i].bits | values[i];
 		used += layout.fields[i].bits;
+		time = layout.fields[i].role == SNOWFLAKE_ROLE_TIME ? i : time;
 	}
 
 	ASSERT_EQ(0, snowflake_decode(text, snowflake_format_id(id, encoding, text), &layout,
 				      encoding, &decoded, NULL));
-	ASSERT_EQ(layout.epoch_ms + (int64_t)values[0] * layout.tick_ms, decoded.unix_ms);
+	ASSERT_EQ(layout.epoch_ms + (int64_t)values[time] * layout.tick_ms, decoded.unix_ms);
 	for (unsigned int i = 0; i < layout.field_count; i++)
 		ASSERT_EQ(values[i], decoded.parts[i + (used < 64)].value);
 	if (used < 64)
 		ASSERT_EQ(-EOVERFLOW,
 			  snowflake_decode_id(id | 1ULL << used, &layout, &decoded, NULL));
 
+	if (time) {
+		ASSERT_EQ(-EINVAL, snowflake_bounds(&layout, 0, INT64_MAX, &low, &high, NULL));
+		return;
+	}
 	/* The bounds of an instant hold its ids, and no others. */
 	ASSERT_EQ(0,
 		  snowflake_bounds(&layout, decoded.unix_ms, decoded.unix_ms, &low, &high, NULL));

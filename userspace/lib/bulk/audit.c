@@ -5,12 +5,14 @@
 #include <sys/mman.h>
 
 #include "libsnowflake/audit.h"
+#include "text/fields.h"
 #include "text/text.h"
 
-#define DIGIT_BITS    8
-#define BUCKETS	      (1U << DIGIT_BITS)
-#define SMALL	      48
-#define PROGRESS_STEP (1U << 20)
+#define DIGIT_BITS	  8
+#define BUCKETS		  (1U << DIGIT_BITS)
+#define SMALL		  48
+#define MAX_COUNTED_SLOTS 65536
+#define PROGRESS_STEP	  (1U << 20)
 /* In ids; a whole number of pages on every architecture. */
 #define GROWTH_UNIT ((size_t)1 << 15)
 
@@ -166,44 +168,97 @@ static void sort(uint64_t *ids, size_t count, struct run *run) /* NOLINT(misc-no
 	note_sorted(run, count);
 }
 
-/* Reports each value that occurs at least @least times, and returns their number. */
-static uint64_t report_runs(const uint64_t *ids, size_t count, size_t least, unsigned int finding,
-			    struct run *run)
+/* The end of the run of equal values that starts at @start. */
+static size_t run_end(const struct snowflake_audit *audit, size_t start)
+{
+	size_t end = start + 1;
+
+	while (end < audit->count && audit->ids[end] == audit->ids[start])
+		end++;
+	return end;
+}
+
+static int64_t time_of(const struct snowflake_audit *audit, uint64_t id)
+{
+	int64_t unix_ms = 0;
+
+	snowflake_id_time(&audit->layout, id, &unix_ms, NULL);
+	return unix_ms;
+}
+
+static void report_duplicates(const struct snowflake_audit *audit, struct run *run,
+			      struct snowflake_audit_totals *totals)
+{
+	const struct snowflake_field *time = time_field(&audit->layout);
+	uint64_t mask = low_bits(time->bits) << time->shift, oldest = mask, newest = 0;
+
+	for (size_t start = 0, end; start < audit->count; start = end) {
+		uint64_t ticks = audit->ids[start] & mask;
+
+		oldest = ticks < oldest ? ticks : oldest;
+		newest = ticks > newest ? ticks : newest;
+		end = run_end(audit, start);
+		totals->distinct++;
+		if (end - start > 1) {
+			emit(run, SNOWFLAKE_FINDING_DUPLICATE, audit->ids[start], end - start);
+			totals->duplicated++;
+		}
+	}
+	totals->first_ms = time_of(audit, oldest);
+	totals->last_ms = time_of(audit, newest);
+}
+
+static uint64_t report_future(const struct snowflake_audit *audit, int64_t now_ms, struct run *run)
 {
 	uint64_t found = 0;
 
-	for (size_t start = 0, i = 1; i <= count; i++) {
-		if (i < count && ids[i] == ids[start])
-			continue;
-		if (i - start >= least) {
-			emit(run, finding, ids[start], i - start);
+	for (size_t start = 0, end; start < audit->count; start = end) {
+		end = run_end(audit, start);
+		if (time_of(audit, audit->ids[start]) > now_ms) {
+			emit(run, SNOWFLAKE_FINDING_FUTURE, audit->ids[start], end - start);
 			found++;
 		}
-		start = i;
 	}
 	return found;
 }
 
-static int64_t time_of(const struct snowflake_audit *audit, size_t index)
+/* This may overwrite the ids. */
+static uint64_t report_slots(struct snowflake_audit *audit, struct run *run)
 {
-	int64_t unix_ms = 0;
-
-	snowflake_id_time(&audit->layout, audit->ids[index], &unix_ms, NULL);
-	return unix_ms;
-}
-
-static void keep_only_slots(struct snowflake_audit *audit)
-{
-	uint64_t mask = 0;
+	uint64_t mask = 0, found = 0, *counts = NULL;
+	struct run quiet = { 0 };
+	unsigned int shift;
 
 	for (unsigned int i = 0; i < audit->layout.field_count; i++) {
 		const struct snowflake_field *field = &audit->layout.fields[i];
 
-		if (field->role == SNOWFLAKE_ROLE_SLOT)
+		if (field->role == SNOWFLAKE_ROLE_SLOT && field->bits)
 			mask |= low_bits(field->bits) << field->shift;
 	}
+	shift = mask ? (unsigned int)__builtin_ctzll(mask) : 0;
+	if (mask >> shift < MAX_COUNTED_SLOTS)
+		counts = calloc((mask >> shift) + 1, sizeof(*counts));
+	if (counts) {
+		for (size_t i = 0; i < audit->count; i++)
+			counts[(audit->ids[i] & mask) >> shift]++;
+		for (uint64_t slot = 0; slot <= mask >> shift; slot++) {
+			if (counts[slot])
+				emit(run, SNOWFLAKE_FINDING_SLOT, slot << shift, counts[slot]);
+			found += counts[slot] > 0;
+		}
+		free(counts);
+		return found;
+	}
+
+	/* A slot may have 60 bits, and then a table of counts would outgrow the ids. */
 	for (size_t i = 0; i < audit->count; i++)
 		audit->ids[i] &= mask;
+	sort(audit->ids, audit->count, &quiet);
+	for (size_t start = 0, end; start < audit->count; start = end, found++) {
+		end = run_end(audit, start);
+		emit(run, SNOWFLAKE_FINDING_SLOT, audit->ids[start], end - start);
+	}
+	return found;
 }
 
 void snowflake_audit_run(struct snowflake_audit *audit, int64_t now_ms,
@@ -211,26 +266,15 @@ void snowflake_audit_run(struct snowflake_audit *audit, int64_t now_ms,
 					uint64_t count),
 			 void *context, struct snowflake_audit_totals *totals)
 {
-	struct run run = { report, context, 0, PROGRESS_STEP }, quiet = { 0 };
-	size_t count = audit->count, past = count;
-	uint64_t *ids = audit->ids;
+	struct run run = { report, context, 0, PROGRESS_STEP };
 
-	*totals = (struct snowflake_audit_totals){ .ids = count };
-	if (!count)
+	*totals = (struct snowflake_audit_totals){ .ids = audit->count };
+	if (!audit->count)
 		return;
-	sort(ids, count, &run);
-	totals->first_ms = time_of(audit, 0);
-	totals->last_ms = time_of(audit, count - 1);
-	totals->distinct = report_runs(ids, count, 1, 0, &quiet);
-	totals->duplicated = report_runs(ids, count, 2, SNOWFLAKE_FINDING_DUPLICATE, &run);
-
-	while (past && time_of(audit, past - 1) > now_ms)
-		past--;
-	totals->future = report_runs(ids + past, count - past, 1, SNOWFLAKE_FINDING_FUTURE, &run);
-
-	/* A slot may have 60 bits, so a table of counts could outgrow the ids. */
-	keep_only_slots(audit);
-	sort(ids, count, &quiet);
-	totals->slots = report_runs(ids, count, 1, SNOWFLAKE_FINDING_SLOT, &run);
+	sort(audit->ids, audit->count, &run);
+	report_duplicates(audit, &run, totals);
+	if (totals->last_ms > now_ms)
+		totals->future = report_future(audit, now_ms, &run);
+	totals->slots = report_slots(audit, &run);
 	audit->count = 0;
 }

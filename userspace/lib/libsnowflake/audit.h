@@ -30,7 +30,7 @@ struct snowflake_audit_totals {
 	uint64_t duplicated;
 	uint64_t future;
 	uint64_t slots;
-	/* The times of the lowest and the highest id; 0 if there is none. */
+	/* The times of the oldest and the newest id; 0 if there is none. */
 	int64_t first_ms;
 	int64_t last_ms;
 	uint64_t reserved[5];

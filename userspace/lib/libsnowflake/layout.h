@@ -43,8 +43,9 @@ struct snowflake_field {
 
 /*
  * A plain value: copy it freely, but fill it only with the functions below.
- * @fields run from high to low, and the first is "timestamp", in units of
- * @tick_ms since @epoch_ms. snowflake_parse_layout() takes @name back.
+ * @fields run from high to low. One is "timestamp", in units of @tick_ms since
+ * @epoch_ms: the first, unless the layout's text put it elsewhere, as "seata"
+ * does. snowflake_parse_layout() takes @name back.
  */
 struct snowflake_layout {
 	char name[208];
@@ -63,6 +64,8 @@ const char *snowflake_layout_name(size_t index);
  *	41,5,5,12@1288834974657			time, dc, worker, sequence
  *	41,10,12@2020-01-01			time, node, sequence
  *	time:39x10ms,sequence:8,host:16@0	any names, and a tick
+ *	host:10,time:41,sequence:12@0		the time in any place
+ * A leading width of 1, or field "sign" or "unused", is dropped.
  * EPOCH is what snowflake_parse_time() accepts. -EINVAL.
  */
 int snowflake_parse_layout(const char *text, struct snowflake_layout *layout,
@@ -80,7 +83,8 @@ int snowflake_id_time(const struct snowflake_layout *layout, uint64_t id, int64_
 
 /*
  * The lowest id of @from_ms and the highest of @to_ms, cut to what the time
- * field can hold. -EINVAL if the range runs backwards, -ERANGE if no id fits.
+ * field can hold. -EINVAL if the range runs backwards or the time is not the
+ * first field, -ERANGE if no id fits.
  */
 int snowflake_bounds(const struct snowflake_layout *layout, int64_t from_ms, int64_t to_ms,
 		     uint64_t *low, uint64_t *high, struct snowflake_cause *cause);

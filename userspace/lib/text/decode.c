@@ -5,8 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "libsnowflake/decode.h"
-#include "text.h"
+#include "shape.h"
 
 /* UUID versions 1 and 6 count 100 ns from 1582-10-15. */
 #define GREGORIAN_EPOCH_MS INT64_C(-12219292800000)
@@ -172,35 +171,6 @@ void snowflake_decode_uuid(const uint8_t bytes[16], struct snowflake_decoded *de
 	}
 }
 
-/* Near misses count, so that the refusal can say what a ULID or UUID should look like. */
-static enum snowflake_kind kind_by_shape(struct span span)
-{
-	size_t length = span_length(span), digits = 0, letters = 0, hyphens = 0;
-
-	if (length < 23)
-		return SNOWFLAKE_KIND_SNOWFLAKE;
-	if (*span.at == '{' || snowflake_span_take(&span, "urn:"))
-		return SNOWFLAKE_KIND_UUID;
-	for (const char *at = span.at; at < span.end; at++) {
-		digits += is_digit(*at);
-		letters += is_letter(*at);
-		hyphens += *at == '-';
-	}
-	if (hyphens >= 3)
-		return SNOWFLAKE_KIND_UUID;
-	if (digits + letters < length || length > 34)
-		return SNOWFLAKE_KIND_SNOWFLAKE;
-	if (letters)
-		return length < 30 ? SNOWFLAKE_KIND_ULID : SNOWFLAKE_KIND_UUID;
-	/*
-	 * 26 digits that start with 1 to 7 are more likely an overlong number
-	 * than a ULID from after the year 3084, so they are refused as one.
-	 */
-	if (length == 26 && (*span.at == '0' || *span.at > '7'))
-		return SNOWFLAKE_KIND_ULID;
-	return SNOWFLAKE_KIND_SNOWFLAKE;
-}
-
 int snowflake_decode(const char *text, size_t length, const struct snowflake_layout *layout,
 		     unsigned int encoding, struct snowflake_decoded *decoded,
 		     struct snowflake_cause *cause)
@@ -209,7 +179,7 @@ int snowflake_decode(const char *text, size_t length, const struct snowflake_lay
 	uint64_t id;
 	int err;
 
-	switch (kind_by_shape(snowflake_span_trim(text, length))) {
+	switch (snowflake_kind_by_shape(snowflake_span_trim(text, length))) {
 	case SNOWFLAKE_KIND_ULID:
 		err = snowflake_parse_ulid(text, length, bytes, cause);
 		if (!err)

@@ -117,7 +117,9 @@ static int refuse_digit(struct span span, const char *at, unsigned int encoding,
 		return refuse(cause, EINVAL,
 			      "character %zu is a separator; give one id at a time, ungrouped",
 			      (size_t)(at - span.at) + 1);
-	if (encoding == SNOWFLAKE_ENCODING_DEC && is_letter(*at))
+	for (rest = span; rest.at < rest.end && (is_digit(*rest.at) || is_letter(*rest.at));)
+		rest.at++;
+	if (encoding == SNOWFLAKE_ENCODING_DEC && rest.at == rest.end)
 		snowflake_explain_char(cause, span, at,
 				       "a decimal digit; name the encoding if it is another");
 	else

@@ -7,12 +7,14 @@
 
 #include <snowflake.h>
 
-#include "libsnowflake/layout.h"
+#include "fields.h"
 #include "libsnowflake/times.h"
 #include "text.h"
 
 #define MAX_TICK_MS 86400000
-#define EXAMPLE	    "41,5,5,12@2020-01-01"
+/* Fewer bits of milliseconds last three days at most. */
+#define MIN_USUAL_TIME_BITS 28
+#define EXAMPLE		    "41,5,5,12@2020-01-01"
 
 static const struct {
 	const char *name, *spec;
@@ -22,6 +24,9 @@ static const struct {
 	{ "instagram", "time:41,shard:13,sequence:10@1314220021721" },
 	{ "mastodon", "time:48,tail:16@0" },
 	{ "sonyflake", "time:39x10ms,sequence:8,machine:16@1409529600000" },
+	{ "sonyflake2", "time:39x10ms,sequence:8,machine:16@1735689600000" },
+	{ "tsid", "42,10,12@1577836800000" },
+	{ "seata", "worker:10,time:41,sequence:12@1588435200000" },
 };
 
 /* The names of two, three and four bare widths. */
@@ -42,11 +47,29 @@ const char *snowflake_layout_name(size_t index)
 	return index < ARRAY_SIZE(built_in) ? built_in[index].name : NULL;
 }
 
+static bool is_time(const char *name)
+{
+	return !strcmp(name, "time") || !strcmp(name, "timestamp");
+}
+
+/* Steps over @mark, and any spaces around it. */
+static bool take_mark(struct span *span, const char *mark)
+{
+	bool found;
+
+	while (snowflake_span_take(span, " "))
+		;
+	found = snowflake_span_take(span, mark);
+	while (snowflake_span_take(span, " "))
+		;
+	return found;
+}
+
 static int take_field(struct span *span, struct snowflake_layout *layout,
 		      struct snowflake_cause *cause)
 {
 	struct snowflake_field *field = &layout->fields[layout->field_count++];
-	int64_t bits, tick;
+	int64_t bits, tick, unit;
 
 	if (span->at < span->end && is_letter(*span->at)) {
 		for (size_t n = 0; span->at < span->end && n < sizeof(field->name) - 1; n++) {
@@ -54,7 +77,7 @@ static int take_field(struct span *span, struct snowflake_layout *layout,
 				break;
 			field->name[n] = to_lower(*span->at++);
 		}
-		if (!snowflake_span_take(span, ":"))
+		if (!take_mark(span, ":"))
 			return refuse(
 				cause, EINVAL,
 				"a field is NAME:WIDTH; a name has up to 15 of a-z, 0-9 and _");
@@ -63,48 +86,70 @@ static int take_field(struct span *span, struct snowflake_layout *layout,
 		return refuse(cause, EINVAL, "field %u needs a width from 0 to 64, as in " EXAMPLE,
 			      layout->field_count);
 	field->bits = (uint8_t)bits;
-	if (layout->field_count == 1 && snowflake_span_take(span, "x")) {
-		if (!snowflake_span_number(span, &tick) || !snowflake_span_take(span, "ms") ||
-		    !tick || tick > MAX_TICK_MS)
-			return refuse(cause, EINVAL, "a tick is 1 to %d ms, as in 39x10ms",
-				      MAX_TICK_MS);
-		layout->tick_ms = (uint32_t)tick;
-	}
+	if (!snowflake_span_take(span, "x"))
+		return 0;
+	if (*field->name ? !is_time(field->name) : layout->field_count > 1)
+		return refuse(cause, EINVAL, "only the time field has a tick");
+	snowflake_span_number(span, &tick);
+	unit = snowflake_span_take(span, "ms") ? 1 : snowflake_span_take(span, "s") ? 1000 : 0;
+	if (!tick || !unit || tick > MAX_TICK_MS / unit)
+		return refuse(cause, EINVAL, "a tick is 1 ms to a day, as in 39x10ms or 28x1s");
+	layout->tick_ms = (uint32_t)(tick * unit);
+	snprintf(field->name, sizeof(field->name), "time");
 	return 0;
+}
+
+/* Descriptions of layouts often list the sign bit, which is always zero. */
+static bool is_sign(const struct snowflake_field *field)
+{
+	return *field->name ? !strcmp(field->name, "sign") || !strcmp(field->name, "unused") :
+			      field->bits == 1;
+}
+
+/* In 10,41,12 the time is surely the second width, although bare widths start with it. */
+static bool time_seems_second(const struct snowflake_field *fields)
+{
+	return fields[0].bits < MIN_USUAL_TIME_BITS && fields[1].bits >= MIN_USUAL_TIME_BITS;
 }
 
 static int name_fields(struct snowflake_layout *layout, struct snowflake_cause *cause)
 {
 	struct snowflake_field *fields = layout->fields;
 	unsigned int count = layout->field_count, named = 0;
+	struct snowflake_field *time = fields;
 
-	if (*fields->name && strcmp(fields->name, "time") != 0 &&
-	    strcmp(fields->name, "timestamp") != 0)
-		return refuse(cause, EINVAL, "the first field must be the time");
-	snprintf(fields->name, sizeof(fields->name), "timestamp");
-	for (unsigned int i = 1; i < count; i++)
+	while (time < fields + count && !is_time(time->name))
+		time++;
+	if (time == fields + count && *fields->name)
+		return refuse(cause, EINVAL, "one field must be named time");
+	if (time == fields + count)
+		time = fields;
+	snprintf(time->name, sizeof(time->name), "timestamp");
+	time->role = SNOWFLAKE_ROLE_TIME;
+	for (unsigned int i = 0; i < count; i++)
 		named += *fields[i].name != '\0';
-	if (count < 2 || (named != count - 1 && (named || count > 4)))
+	if (count < 2 || (named < count && (named > 1 || count > 4 || time != fields)))
 		return refuse(
 			cause, EINVAL,
 			"give 2 to 4 widths, or name each, as in time:41,shard:13,sequence:10");
 
-	for (unsigned int i = 1; i < count; i++) {
+	for (unsigned int i = 0; i < count; i++) {
 		char *name = fields[i].name;
 
-		if (!named)
+		if (!*name)
 			snprintf(name, sizeof(fields->name), "%s", usual_names[count][i]);
-		for (size_t j = 0; j < ARRAY_SIZE(kept_names); j++)
+		for (size_t j = 0; j < ARRAY_SIZE(kept_names) && fields + i != time; j++)
 			if (!strcmp(name, kept_names[j]))
 				return refuse(cause, EINVAL, "the name '%s' is taken", name);
-		for (unsigned int j = 1; j < i; j++)
+		for (unsigned int j = 0; j < i; j++)
 			if (!strcmp(name, fields[j].name))
 				return refuse(cause, EINVAL, "two fields are named '%s'", name);
 	}
 	return 0;
 }
 
-static int place_fields(struct snowflake_layout *layout, struct snowflake_cause *cause)
+static int place_fields(struct snowflake_layout *layout, unsigned int sign_bits,
+			struct snowflake_cause *cause)
 {
 	unsigned int shift = 0;
 
@@ -113,14 +158,15 @@ static int place_fields(struct snowflake_layout *layout, struct snowflake_cause 
 		bool counts = !strcmp(field->name, "sequence") || !strcmp(field->name, "seq") ||
 			      !strcmp(field->name, "tail");
 
-		field->role = counts ? SNOWFLAKE_ROLE_SEQUENCE : SNOWFLAKE_ROLE_SLOT;
+		if (field->role != SNOWFLAKE_ROLE_TIME)
+			field->role = counts ? SNOWFLAKE_ROLE_SEQUENCE : SNOWFLAKE_ROLE_SLOT;
 		field->shift = (uint8_t)shift;
 		shift += field->bits;
 	}
-	layout->fields->role = SNOWFLAKE_ROLE_TIME;
+	shift += sign_bits;
 	if (shift > 64)
 		return refuse(cause, EINVAL, "the widths add up to %u bits; an id has 64", shift);
-	if (!layout->fields->bits)
+	if (!time_field(layout)->bits)
 		return refuse(cause, EINVAL, "the time field has no bits");
 	return 0;
 }
@@ -134,15 +180,22 @@ static void spell(struct snowflake_layout *layout)
 	bool usual = count <= 4;
 	int64_t again;
 
-	for (unsigned int i = 1; usual && i < count; i++)
+	for (unsigned int i = 0; usual && i < count; i++)
 		usual = !strcmp(layout->fields[i].name, usual_names[count][i]);
-	at += snprintf(at, (size_t)(end - at), "%s%u", usual ? "" : "time:", layout->fields->bits);
-	if (layout->tick_ms != 1)
-		at += snprintf(at, (size_t)(end - at), "x%ums", layout->tick_ms);
-	for (unsigned int i = 1; i < count; i++)
-		at += snprintf(at, (size_t)(end - at), ",%s%s%u",
-			       usual ? "" : layout->fields[i].name, usual ? "" : ":",
-			       layout->fields[i].bits);
+	for (unsigned int i = 0; i < count; i++) {
+		const struct snowflake_field *field = &layout->fields[i];
+		bool time = field->role == SNOWFLAKE_ROLE_TIME, bare = usual;
+
+		if (bare && time && layout->tick_ms == 1)
+			bare = field->bits > 1 && !time_seems_second(field);
+		at += snprintf(at, (size_t)(end - at), "%s%s%s%u", i ? "," : "",
+			       bare ? "" :
+			       time ? "time" :
+				      field->name,
+			       bare ? "" : ":", field->bits);
+		if (time && layout->tick_ms != 1)
+			at += snprintf(at, (size_t)(end - at), "x%ums", layout->tick_ms);
+	}
 	snprintf(epoch, sizeof(epoch), "%" PRId64, layout->epoch_ms);
 	if (snowflake_parse_time(epoch, &again, NULL))
 		snowflake_format_time(layout->epoch_ms, epoch);
@@ -153,13 +206,32 @@ static void spell(struct snowflake_layout *layout)
 			strncpy(layout->name, built_in[i].name, sizeof(layout->name) - 1);
 }
 
-static int complete(struct snowflake_layout *draft, struct snowflake_layout *layout,
-		    struct snowflake_cause *cause)
+static int complete(struct snowflake_layout *draft, unsigned int sign_bits,
+		    struct snowflake_layout *layout, struct snowflake_cause *cause)
 {
-	if (name_fields(draft, cause) || place_fields(draft, cause))
+	if (name_fields(draft, cause) || place_fields(draft, sign_bits, cause))
 		return -EINVAL;
 	spell(draft);
 	*layout = *draft;
+	return 0;
+}
+
+static int parse_epoch(struct span span, int64_t *epoch_ms, struct snowflake_cause *cause)
+{
+	struct span rest = span;
+	struct snowflake_cause inner;
+	int64_t number;
+	size_t digits = snowflake_span_number(&rest, &number);
+	char text[64];
+
+	if ((digits == 9 || digits == 10) && number && rest.at == rest.end)
+		return refuse(cause, EINVAL,
+			      "the epoch looks like Unix seconds; write @%" PRId64 "000", number);
+	if (span_length(span) >= sizeof(text))
+		return refuse(cause, EINVAL, "the epoch is too long to be a time");
+	snprintf(text, sizeof(text), "%.*s", (int)span_length(span), span.at);
+	if (snowflake_parse_time(text, epoch_ms, &inner))
+		return refuse(cause, EINVAL, "the epoch: %s", inner.text);
 	return 0;
 }
 
@@ -168,33 +240,36 @@ int snowflake_parse_layout(const char *text, struct snowflake_layout *layout,
 {
 	struct span span = snowflake_span_trim(text, strlen(text));
 	struct snowflake_layout draft = { .tick_ms = 1 };
-	struct snowflake_cause inner;
-	char epoch[64];
+	unsigned int listed = 0, sign_bits = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++)
 		if (snowflake_span_is(span, built_in[i].name))
 			span = snowflake_span_trim(built_in[i].spec, strlen(built_in[i].spec));
 	if (span.at == span.end ||
 	    (!is_digit(*span.at) && !memchr(span.at, ':', span_length(span))))
-		return refuse(cause, EINVAL,
-			      "unknown layout; choose %s, or give widths and an epoch: %s",
-			      "twitter, discord, instagram, mastodon or sonyflake", EXAMPLE);
+		return refuse(
+			cause, EINVAL, "unknown layout; choose %s, or give widths and an epoch: %s",
+			"twitter, discord, instagram, mastodon, sonyflake, sonyflake2, tsid or seata",
+			EXAMPLE);
 	do {
-		if (draft.field_count == SNOWFLAKE_MAX_FIELDS)
+		if (listed++ == SNOWFLAKE_MAX_FIELDS)
 			return refuse(cause, EINVAL, "a layout has at most %d fields",
 				      SNOWFLAKE_MAX_FIELDS);
-		while (snowflake_span_take(&span, " "))
-			;
 		if (take_field(&span, &draft, cause))
 			return -EINVAL;
-	} while (snowflake_span_take(&span, ",") || snowflake_span_take(&span, "/"));
+		if (listed == 1 && is_sign(draft.fields)) {
+			sign_bits = draft.fields->bits;
+			draft = (struct snowflake_layout){ .tick_ms = 1 };
+		}
+	} while (take_mark(&span, ",") || take_mark(&span, "/"));
 
-	if (!snowflake_span_take(&span, "@") || span_length(span) >= sizeof(epoch))
+	if (!take_mark(&span, "@"))
 		return refuse(cause, EINVAL, "the widths need an epoch after them, as in " EXAMPLE);
-	snprintf(epoch, sizeof(epoch), "%.*s", (int)span_length(span), span.at);
-	if (snowflake_parse_time(epoch, &draft.epoch_ms, &inner))
-		return refuse(cause, EINVAL, "the epoch: %s", inner.text);
-	return complete(&draft, layout, cause);
+	if (!*draft.fields[0].name && !*draft.fields[1].name && time_seems_second(draft.fields))
+		return refuse(cause, EINVAL, "%s; name the fields, as in node:10,time:41,seq:12",
+			      "bare widths start with the time, and this one has too few bits");
+	return parse_epoch(span, &draft.epoch_ms, cause) ?:
+							   complete(&draft, sign_bits, layout, cause);
 }
 
 int snowflake_layout_from_info(const struct snowflake_info *info, struct snowflake_layout *layout)
@@ -209,19 +284,19 @@ int snowflake_layout_from_info(const struct snowflake_info *info, struct snowfla
 			    { .bits = info->seq_bits } },
 	};
 
-	return info->epoch_ms < 0 ? -EINVAL : complete(&draft, layout, NULL);
+	return info->epoch_ms < 0 ? -EINVAL : complete(&draft, 0, layout, NULL);
 }
 
 int snowflake_id_time(const struct snowflake_layout *layout, uint64_t id, int64_t *unix_ms,
 		      struct snowflake_cause *cause)
 {
-	const struct snowflake_field *time = layout->fields;
-	uint64_t ticks = id >> time->shift;
+	const struct snowflake_field *time = time_field(layout);
+	uint64_t ticks = id >> time->shift & low_bits(time->bits);
 	int64_t ms;
 
-	if (ticks > low_bits(time->bits))
+	if (id > low_bits(layout_bits(layout)))
 		return refuse(cause, EOVERFLOW, "too large: ids of layout %s have %u bits",
-			      layout->name, time->shift + time->bits);
+			      layout->name, layout_bits(layout));
 	if (__builtin_mul_overflow(ticks, layout->tick_ms, &ms) ||
 	    __builtin_add_overflow(ms, layout->epoch_ms, &ms))
 		return refuse(cause, EOVERFLOW, "too large: its time does not fit in 64 bits");
@@ -236,6 +311,11 @@ int snowflake_bounds(const struct snowflake_layout *layout, int64_t from_ms, int
 	uint64_t first = 0, last, top = low_bits(time->bits);
 	char text[SNOWFLAKE_TIME_SIZE];
 
+	if (time != time_field(layout))
+		return refuse(
+			cause, EINVAL,
+			"ids of layout %s do not sort by time, so no range of them is a range of time",
+			layout->name);
 	if (to_ms < from_ms)
 		return refuse(cause, EINVAL, "the range ends before it starts");
 	if (to_ms < layout->epoch_ms)

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "find.h"
+#include "text/text.h"
+
+/* Below this are Unix milliseconds, ports and counts; ids pass it on their epoch's first day. */
+#define SMALLEST_ID UINT64_C(100000000000000)
+/* Logs are full of Unix microseconds. These are the years 2014 to 2039. */
+#define FIRST_MICROSECOND UINT64_C(1400000000000000)
+#define LAST_MICROSECOND  UINT64_C(2200000000000000)
+#define ULID_LENGTH	  26
+#define UUID_LENGTH	  36
+
+static bool is_word(char c)
+{
+	return is_digit(c) || is_letter(c);
+}
+
+static bool is_one_of(char c, const char *set)
+{
+	return c && strchr(set, c);
+}
+
+bool find_may_cut_after(char c)
+{
+	return !is_word(c) && !is_one_of(c, "-.%\\\033[;");
+}
+
+/* The length of an escape whose letters and digits belong to no word: %2F, \n or a colour. */
+static size_t escape_length(struct span text)
+{
+	const char *at = text.at;
+	size_t length = span_length(text);
+
+	if (*at == '%' && length > 2 &&
+	    ((at[1] == '2' && is_word(at[2])) || (is_one_of(at[1], "0357") && is_letter(at[2])) ||
+	     (at[1] == '4' && at[2] == '0')))
+		return 3;
+	if (*at == '\\' && length > 1 && is_one_of(at[1], "nrt"))
+		return 2;
+	if (!snowflake_span_take(&text, "\033["))
+		return 0;
+	while (text.at < text.end && (is_digit(*text.at) || *text.at == ';'))
+		text.at++;
+	return snowflake_span_take(&text, "m") ? (size_t)(text.at - at) : 0;
+}
+
+/* Checks the word at @found, and widens it to a UUID's other groups or a number's sign. */
+static bool is_id(const struct decoder *decoder, const char *text, size_t length,
+		  struct found *found)
+{
+	size_t start = found->start, end = found->end, size = end - start;
+	size_t uuid_end = start + UUID_LENGTH;
+	struct id_bits *bits = &found->bits;
+
+	if (size == 8 && uuid_end <= length && text[end] == '-' && is_word(text[uuid_end - 1]) &&
+	    (uuid_end == length || !is_word(text[uuid_end])) &&
+	    !decoder_parse(decoder, text + start, UUID_LENGTH, bits, NULL) && bits->kind) {
+		found->end = uuid_end;
+		return true;
+	}
+	if (size == ULID_LENGTH)
+		return !decoder_parse(decoder, text + start, size, bits, NULL) && bits->kind;
+	if (size < 9 || size > 21 || decoder->kind)
+		return false;
+	if (decoder->encoding == SNOWFLAKE_ENCODING_DEC) {
+		/* No address in hex, and neither side of a fraction. */
+		if (size < 15 || text[start + 1] == 'x' ||
+		    (start > 1 && text[start - 1] == '.' && is_digit(text[start - 2])) ||
+		    (end + 1 < length && text[end] == '.' && is_digit(text[end + 1])))
+			return false;
+		/* The literals of Java and JavaScript. */
+		size -= is_one_of(text[end - 1], "Ln");
+	}
+	if (decoder_parse(decoder, text + start, size, bits, NULL) || bits->id < SMALLEST_ID ||
+	    (bits->id >= FIRST_MICROSECOND && bits->id <= LAST_MICROSECOND))
+		return false;
+	if (!start || text[start - 1] != '-' ||
+	    (start > 1 && !is_one_of(text[start - 2], " \t=:,([<\"'")))
+		return true;
+	found->start--;
+	return !decoder_parse(decoder, text + start - 1, size + 1, bits, NULL);
+}
+
+bool find_next(const struct decoder *decoder, const char *text, size_t length, struct found *found)
+{
+	for (size_t at = found->end; at < length;) {
+		if (!is_word(text[at])) {
+			at += escape_length((struct span){ text + at, text + length }) ?: 1;
+			continue;
+		}
+		found->start = at;
+		while (at < length && is_word(text[at]))
+			at++;
+		found->end = at;
+		if (is_id(decoder, text, length, found))
+			return true;
+	}
+	return false;
+}
+
+/* Whether this is no attempt at a bare id, so that naming its first wrong digit would mislead. */
+static bool is_prose(const char *text, size_t length)
+{
+	struct span span = snowflake_span_trim(text, length);
+	bool words = false, letters = false, marks = false;
+
+	if (snowflake_span_take(&span, "urn:uuid:"))
+		return false;
+	for (const char *at = span.at; at < span.end; at++) {
+		words |= is_word(*at);
+		letters |= is_letter(*at);
+		marks |= is_one_of(*at, " /:=#@<>[]()|");
+	}
+	return words ? letters && marks : span_length(span) > 3;
+}
+
+int find_alone(const struct decoder *decoder, const char *text, size_t length, struct id_bits *bits,
+	       struct snowflake_cause *cause)
+{
+	int err = decoder_parse(decoder, text, length, bits, cause);
+	struct found found = { 0 };
+
+	if (err != -EINVAL || !cause || !is_prose(text, length))
+		return err;
+	if (find_next(decoder, text, length, &found))
+		return refuse(cause, EINVAL, "there is other text around the id %.*s",
+			      (int)(found.end - found.start), text + found.start);
+	return refuse(cause, EINVAL,
+		      "there is no id in this text: no number of 15 to 20 digits, ULID or UUID");
+}
+
+static bool is_same(const struct id_bits *a, const struct id_bits *b)
+{
+	return a->kind == b->kind && a->id == b->id &&
+	       !memcmp(a->bytes, b->bytes, sizeof(a->bytes));
+}
+
+int find_one(const struct decoder *decoder, const char *text, size_t length, struct id_bits *bits,
+	     struct snowflake_cause *cause)
+{
+	struct found first = { 0 }, other;
+	char names[200];
+	int err, used;
+	bool several = false;
+
+	if (length > SNOWFLAKE_MAX_LINE)
+		return refuse(cause, EINVAL, "the text is longer than 64 KiB");
+	err = find_alone(decoder, text, length, bits, cause);
+	if (err != -EINVAL || !find_next(decoder, text, length, &first))
+		return err;
+
+	used = sprintf(names, "%.*s", (int)(first.end - first.start), text + first.start);
+	for (other = first; find_next(decoder, text, length, &other);) {
+		if (is_same(&first.bits, &other.bits))
+			continue;
+		several = true;
+		if (used + UUID_LENGTH + sizeof(", , ...") > sizeof(names)) {
+			strcpy(names + used, ", ...");
+			break;
+		}
+		used += sprintf(names + used, ", %.*s", (int)(other.end - other.start),
+				text + other.start);
+	}
+	if (several)
+		return refuse(cause, EINVAL, "there are several ids; give one of %s", names);
+	if (first.start && first.end == length && is_one_of(text[first.start - 1], "{[(<\""))
+		return refuse(cause, EINVAL,
+			      "the '%c' before the id is not closed, so it may be cut short",
+			      text[first.start - 1]);
+	*bits = first.bits;
+	return 0;
+}
