@@ -51,7 +51,7 @@ static void put_key(const char *key)
 	}
 }
 
-void json_open(const char *key, char bracket)
+void jsonl_open(const char *key, char bracket)
 {
 	put_key(key);
 	putchar_unlocked(bracket);
@@ -59,7 +59,7 @@ void json_open(const char *key, char bracket)
 	depth++;
 }
 
-void json_close(char bracket)
+void jsonl_close(char bracket)
 {
 	putchar_unlocked(bracket);
 	has_members = true;
@@ -67,7 +67,7 @@ void json_close(char bracket)
 		putchar_unlocked('\n');
 }
 
-void json_string(const char *key, const char *text)
+void jsonl_string(const char *key, const char *text)
 {
 	put_key(key);
 	if (text)
@@ -76,33 +76,33 @@ void json_string(const char *key, const char *text)
 		fputs("null", stdout);
 }
 
-void json_int(const char *key, int64_t value)
+void jsonl_int(const char *key, int64_t value)
 {
 	put_key(key);
 	printf("%" PRId64, value);
 }
 
-void json_int_if(bool known, const char *key, int64_t value)
+void jsonl_int_if(bool known, const char *key, int64_t value)
 {
 	if (known)
-		json_int(key, value);
+		jsonl_int(key, value);
 	else
-		json_null(key);
+		jsonl_null(key);
 }
 
-void json_uint(const char *key, uint64_t value)
+void jsonl_uint(const char *key, uint64_t value)
 {
 	put_key(key);
 	printf("%" PRIu64, value);
 }
 
-void json_bool(const char *key, bool value)
+void jsonl_bool(const char *key, bool value)
 {
 	put_key(key);
 	fputs(value ? "true" : "false", stdout);
 }
 
-void json_null(const char *key)
+void jsonl_null(const char *key)
 {
-	json_string(key, NULL);
+	jsonl_string(key, NULL);
 }

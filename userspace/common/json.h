@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Writes JSON to standard output, one value a line. @key is NULL at the top and in an array.
- * Closing the top value ends the line.
+ * Closing the top value ends the line. The prefix is not json_, which jansson has.
  */
 #ifndef COMMON_JSON_H
 #define COMMON_JSON_H
@@ -9,15 +9,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-void json_open(const char *key, char bracket);
-void json_close(char bracket);
+void jsonl_open(const char *key, char bracket);
+void jsonl_close(char bracket);
 /* null for NULL. Bytes that are not UTF-8 become U+FFFD. */
-void json_string(const char *key, const char *text);
-void json_int(const char *key, int64_t value);
+void jsonl_string(const char *key, const char *text);
+void jsonl_int(const char *key, int64_t value);
 /* null unless @known. */
-void json_int_if(bool known, const char *key, int64_t value);
-void json_uint(const char *key, uint64_t value);
-void json_bool(const char *key, bool value);
-void json_null(const char *key);
+void jsonl_int_if(bool known, const char *key, int64_t value);
+void jsonl_uint(const char *key, uint64_t value);
+void jsonl_bool(const char *key, bool value);
+void jsonl_null(const char *key);
 
 #endif /* COMMON_JSON_H */

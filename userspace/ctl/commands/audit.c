@@ -150,10 +150,10 @@ static void enter_section(struct job *job, unsigned int section)
 		if (!job->json)
 			continue;
 		if (job->section)
-			json_close(']');
+			jsonl_close(']');
 		else
-			json_open(NULL, '{');
-		json_open(keys[job->section], '[');
+			jsonl_open(NULL, '{');
+		jsonl_open(keys[job->section], '[');
 	}
 }
 
@@ -162,12 +162,12 @@ static void print_finding(const struct job *job, const struct snowflake_decoded 
 	bool slot = job->section == SNOWFLAKE_FINDING_SLOT;
 
 	if (job->json) {
-		json_open(NULL, '{');
+		jsonl_open(NULL, '{');
 		if (!slot)
 			json_id_and_time(id);
 		print_fields(id, SLOT_ROLES, true);
-		json_uint("count", count);
-		json_close('}');
+		jsonl_uint("count", count);
+		jsonl_close('}');
 		return;
 	}
 	if (slot)
@@ -201,24 +201,24 @@ static void report(void *context, unsigned int finding, uint64_t id, uint64_t co
 
 static void print_json_totals(const struct job *job, const struct snowflake_audit_totals *totals)
 {
-	json_close(']');
-	json_string("layout", job->layout.name);
-	json_uint("ids", totals->ids);
-	json_uint("distinct_ids", totals->distinct);
-	json_uint("duplicated_ids", totals->duplicated);
-	json_uint("future_ids", totals->future);
-	json_uint("refused", job->refused);
-	json_uint("empty_cells", job->empty);
-	json_uint("unread_files", job->unread_files);
+	jsonl_close(']');
+	jsonl_string("layout", job->layout.name);
+	jsonl_uint("ids", totals->ids);
+	jsonl_uint("distinct_ids", totals->distinct);
+	jsonl_uint("duplicated_ids", totals->duplicated);
+	jsonl_uint("future_ids", totals->future);
+	jsonl_uint("refused", job->refused);
+	jsonl_uint("empty_cells", job->empty);
+	jsonl_uint("unread_files", job->unread_files);
 	if (totals->ids) {
-		json_int("first_ms", totals->first_ms);
-		json_int("last_ms", totals->last_ms);
+		jsonl_int("first_ms", totals->first_ms);
+		jsonl_int("last_ms", totals->last_ms);
 	} else {
-		json_null("first_ms");
-		json_null("last_ms");
+		jsonl_null("first_ms");
+		jsonl_null("last_ms");
 	}
-	json_bool("truncated", job->cut);
-	json_close('}');
+	jsonl_bool("truncated", job->cut);
+	jsonl_close('}');
 }
 
 static void print_totals(const struct job *job, const struct snowflake_audit_totals *totals,

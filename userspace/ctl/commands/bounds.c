@@ -37,15 +37,15 @@ static int run(char **args)
 	snowflake_format_id(high, encoding, high_text);
 
 	if (json) {
-		json_open(NULL, '{');
-		json_string("low", low_text);
-		json_string("high", high_text);
-		json_string("layout", layout.name);
-		json_int("from_ms", from);
-		json_string("from", TIME_TEXT(from));
-		json_int("to_ms", to);
-		json_string("to", TIME_TEXT(to));
-		json_close('}');
+		jsonl_open(NULL, '{');
+		jsonl_string("low", low_text);
+		jsonl_string("high", high_text);
+		jsonl_string("layout", layout.name);
+		jsonl_int("from_ms", from);
+		jsonl_string("from", TIME_TEXT(from));
+		jsonl_int("to_ms", to);
+		jsonl_string("to", TIME_TEXT(to));
+		jsonl_close('}');
 		return EXIT_SUCCESS;
 	}
 	if (isatty(STDOUT_FILENO))

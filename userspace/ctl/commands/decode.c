@@ -33,15 +33,15 @@ static char *age_text(int64_t unix_ms, char buf[AGE_SIZE])
 
 static void print_json(const struct snowflake_decoded *id)
 {
-	json_open(NULL, '{');
+	jsonl_open(NULL, '{');
 	json_id_and_time(id);
 	if (id->unix_ms == SNOWFLAKE_NO_TIME)
-		json_null("age_ms");
+		jsonl_null("age_ms");
 	else
-		json_int("age_ms", snowflake_now_ms() - id->unix_ms);
-	json_string("layout", id->layout);
+		jsonl_int("age_ms", snowflake_now_ms() - id->unix_ms);
+	jsonl_string("layout", id->layout);
 	print_fields(id, JSON_ROLES, true);
-	json_close('}');
+	jsonl_close('}');
 }
 
 static void print_line(const struct snowflake_decoded *id)

@@ -54,12 +54,12 @@ __printf(5, 6) static void finding(struct visit *visit, const char *check, enum 
 			printf("%15sremedy: %s\n", "", remedy);
 		return;
 	}
-	json_open(NULL, '{');
-	json_string("check", check);
-	json_string("level", names[level]);
-	json_string("finding", text);
-	json_string("remedy", remedy);
-	json_close('}');
+	jsonl_open(NULL, '{');
+	jsonl_string("check", check);
+	jsonl_string("level", names[level]);
+	jsonl_string("finding", text);
+	jsonl_string("remedy", remedy);
+	jsonl_close('}');
 }
 
 static void check_module(struct visit *visit)

@@ -31,9 +31,9 @@ struct style {
 static void print_text(char *text, size_t length, const struct style *style)
 {
 	if (style->json) {
-		json_open(NULL, '{');
-		json_string("id", text);
-		json_close('}');
+		jsonl_open(NULL, '{');
+		jsonl_string("id", text);
+		jsonl_close('}');
 	} else {
 		text[length] = '\n';
 		fwrite_unlocked(text, 1, length + 1, stdout);

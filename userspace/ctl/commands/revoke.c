@@ -9,15 +9,15 @@
 
 static void print_json(const struct snowflake_info *info, bool revoked, int64_t end_ms)
 {
-	json_open(NULL, '{');
-	json_bool("revoked", revoked);
+	jsonl_open(NULL, '{');
+	jsonl_bool("revoked", revoked);
 	if (revoked) {
-		json_int("dc", info->dc);
-		json_int("worker", info->worker);
-		json_int("end_ms", end_ms);
-		json_string("end", TIME_TEXT(end_ms));
+		jsonl_int("dc", info->dc);
+		jsonl_int("worker", info->worker);
+		jsonl_int("end_ms", end_ms);
+		jsonl_string("end", TIME_TEXT(end_ms));
 	}
-	json_close('}');
+	jsonl_close('}');
 }
 
 static int run(char **args)

@@ -50,21 +50,21 @@ static void take_sample(struct snowflake *sf, struct sample *sample)
 static void print_totals(const struct sample *sample, bool json)
 {
 	if (json) {
-		json_open(NULL, '{');
-		json_int("now_ms", sample->now.info.now_ms);
-		json_string("state", snowflake_state_name(sample->now.info.state));
+		jsonl_open(NULL, '{');
+		jsonl_int("now_ms", sample->now.info.now_ms);
+		jsonl_string("state", snowflake_state_name(sample->now.info.state));
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
 		uint64_t value =
 			*(const __u64 *)((const char *)&sample->now.stats + counters[i].offset);
 
 		if (json)
-			json_uint(counters[i].name, value);
+			jsonl_uint(counters[i].name, value);
 		else
 			printf("%-21s %" PRIu64 "\n", counters[i].name, value);
 	}
 	if (json)
-		json_close('}');
+		jsonl_close('}');
 }
 
 static uint64_t refused(const struct snowflake_stats *stats)

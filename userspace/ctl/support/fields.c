@@ -19,21 +19,21 @@ void print_fields(const struct snowflake_decoded *id, unsigned int roles, bool j
 		if (!json)
 			printf(" %s=%s", part->field.name, part->text);
 		else if (part->field.bits > SAFE_BITS || !strncmp(part->text, "0x", 2))
-			json_string(part->field.name, part->text);
+			jsonl_string(part->field.name, part->text);
 		else
-			json_uint(part->field.name, part->value);
+			jsonl_uint(part->field.name, part->value);
 	}
 }
 
 void json_id_and_time(const struct snowflake_decoded *id)
 {
-	json_string("id", id->text);
+	jsonl_string("id", id->text);
 	if (id->unix_ms == SNOWFLAKE_NO_TIME) {
-		json_null("unix_ms");
-		json_null("time");
+		jsonl_null("unix_ms");
+		jsonl_null("time");
 	} else {
-		json_int("unix_ms", id->unix_ms);
-		json_string("time", TIME_TEXT(id->unix_ms));
+		jsonl_int("unix_ms", id->unix_ms);
+		jsonl_string("time", TIME_TEXT(id->unix_ms));
 	}
 }
 

@@ -19,31 +19,33 @@ static void print_json(const struct snowflake_info *info, const char *layout,
 {
 	int64_t left = grant_has_end(info) ? info->not_after_ms - info->now_ms : 0;
 
-	json_open(NULL, '{');
-	json_string("state", snowflake_state_name(info->state));
-	json_int_if(has_grant(info), "dc", info->dc);
-	json_int_if(has_grant(info), "worker", info->worker);
-	json_int_if(has_grant(info), "node", (int64_t)node(info));
-	json_string("layout", layout);
-	json_int("time_bits", info->time_bits);
-	json_int("dc_bits", info->dc_bits);
-	json_int("worker_bits", info->worker_bits);
-	json_int("seq_bits", info->seq_bits);
-	json_int("epoch_ms", info->epoch_ms);
-	json_string("epoch", TIME_TEXT(info->epoch_ms));
-	json_int("end_ms", info->end_ms);
-	json_string("end", TIME_TEXT(info->end_ms));
-	json_string("grant", !has_grant(info) ? NULL : grant_is_leased(info) ? "leased" : "manual");
-	json_int_if(has_grant(info), "not_before_ms", info->not_before_ms);
-	json_int_if(grant_has_end(info), "not_after_ms", info->not_after_ms);
-	json_int_if(grant_has_end(info), "grant_left_ms", left > 0 ? left : 0);
-	json_int("now_ms", info->now_ms);
-	json_int_if(info->last_ms, "last_ms", info->last_ms);
-	json_int_if(info->state == SNOWFLAKE_STATE_CLOCK_BEHIND, "resume_ms", info->resume_ms);
-	json_int("max_wait_ms", info->max_wait_ms);
-	json_string("problem", *advice->problem ? advice->problem : NULL);
-	json_string("remedy", *advice->remedy ? advice->remedy : NULL);
-	json_close('}');
+	jsonl_open(NULL, '{');
+	jsonl_string("state", snowflake_state_name(info->state));
+	jsonl_int_if(has_grant(info), "dc", info->dc);
+	jsonl_int_if(has_grant(info), "worker", info->worker);
+	jsonl_int_if(has_grant(info), "node", (int64_t)node(info));
+	jsonl_string("layout", layout);
+	jsonl_int("time_bits", info->time_bits);
+	jsonl_int("dc_bits", info->dc_bits);
+	jsonl_int("worker_bits", info->worker_bits);
+	jsonl_int("seq_bits", info->seq_bits);
+	jsonl_int("epoch_ms", info->epoch_ms);
+	jsonl_string("epoch", TIME_TEXT(info->epoch_ms));
+	jsonl_int("end_ms", info->end_ms);
+	jsonl_string("end", TIME_TEXT(info->end_ms));
+	jsonl_string("grant", !has_grant(info)	    ? NULL :
+			      grant_is_leased(info) ? "leased" :
+						      "manual");
+	jsonl_int_if(has_grant(info), "not_before_ms", info->not_before_ms);
+	jsonl_int_if(grant_has_end(info), "not_after_ms", info->not_after_ms);
+	jsonl_int_if(grant_has_end(info), "grant_left_ms", left > 0 ? left : 0);
+	jsonl_int("now_ms", info->now_ms);
+	jsonl_int_if(info->last_ms, "last_ms", info->last_ms);
+	jsonl_int_if(info->state == SNOWFLAKE_STATE_CLOCK_BEHIND, "resume_ms", info->resume_ms);
+	jsonl_int("max_wait_ms", info->max_wait_ms);
+	jsonl_string("problem", *advice->problem ? advice->problem : NULL);
+	jsonl_string("remedy", *advice->remedy ? advice->remedy : NULL);
+	jsonl_close('}');
 }
 
 static void print_moment(const char *name, int64_t ms, int64_t now_ms)

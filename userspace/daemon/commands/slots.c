@@ -61,19 +61,19 @@ static void print_json(struct slot slot, const struct row *row, int64_t now_ms)
 {
 	const struct tenure *tenure = &row->tenure;
 
-	json_open(NULL, '{');
-	json_int("dc", slot.dc);
-	json_int("worker", slot.worker);
-	json_string("state", state_name(row, now_ms));
+	jsonl_open(NULL, '{');
+	jsonl_int("dc", slot.dc);
+	jsonl_int("worker", slot.worker);
+	jsonl_string("state", state_name(row, now_ms));
 	if (row->state != RECORD_UNUSED) {
-		json_string("host", tenure->host);
-		json_int("start_ms", tenure->start_ms);
+		jsonl_string("host", tenure->host);
+		jsonl_int("start_ms", tenure->start_ms);
 	}
 	if (has_end(row)) {
-		json_int("end_ms", tenure->end_ms);
-		json_int("left_ms", max64(tenure->end_ms - now_ms, 0));
+		jsonl_int("end_ms", tenure->end_ms);
+		jsonl_int("left_ms", max64(tenure->end_ms - now_ms, 0));
 	}
-	json_close('}');
+	jsonl_close('}');
 }
 
 struct totals {

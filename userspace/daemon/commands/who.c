@@ -44,13 +44,13 @@ static bool tell(const struct store_header *header, const char *text, bool json)
 		return true;
 	}
 	snprintf(digits, sizeof(digits), "%" PRIu64, id);
-	json_open(NULL, '{');
-	json_string("id", digits);
-	json_int("dc", slot.dc);
-	json_int("worker", slot.worker);
-	json_int("unix_ms", ms);
-	json_string("host", tenure->host);
-	json_close('}');
+	jsonl_open(NULL, '{');
+	jsonl_string("id", digits);
+	jsonl_int("dc", slot.dc);
+	jsonl_int("worker", slot.worker);
+	jsonl_int("unix_ms", ms);
+	jsonl_string("host", tenure->host);
+	jsonl_close('}');
 	return true;
 }
 
