@@ -16,8 +16,8 @@ export SNOWFLAKE_CACHE
 export SNOWFLAKE_BUILD := $(abspath $(B))
 export PYTHONDONTWRITEBYTECODE := 1
 
-# The kernels on which "make test" proves the promises.
-KERNELS ?= 6.1 6.12
+# The kernels of "make test": the distribution's own, and on Debian 12 its backport too.
+KERNELS ?= default $(if $(shell grep -sx VERSION_CODENAME=bookworm /etc/os-release),6.12)
 
 CFLAGS ?= -O2 -g
 OWN_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
