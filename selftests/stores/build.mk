@@ -7,7 +7,7 @@ $(B)/selftests/stores/client-file-only: $(call objects,selftests/stores/client.c
 	$(LINK)
 
 TEST_BUILD += $(B)/selftests/stores/client $(B)/selftests/stores/client-file-only
-TESTS += $(patsubst %,selftests/stores/%.py,etcd zookeeper postgresql pgbouncer file urls)
+TESTS += $(patsubst %,selftests/stores/%.py,etcd zookeeper postgresql pgbouncer file urls old_libraries)
 TESTS += selftests/stores/fleet.py
 
 FLEET_IDS ?= 50000000

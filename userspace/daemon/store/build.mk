@@ -1,13 +1,18 @@
 # SPDX-License-Identifier: MIT
 #
-# STORES names the shared stores to build: by default, each whose library is
-# installed. The file store needs none, and is always built.
+# STORES names the shared stores to build: by default, each whose libraries are
+# installed and new enough. The file store needs none, and is always built.
 PKG_CONFIG ?= pkg-config
-store_found = $(shell $(2) >/dev/null 2>&1 && echo $(1))
+store_needs_postgresql := libpq >= 10
+store_needs_etcd := libcurl >= 7.60, jansson >= 2.11
+store_needs_zookeeper := libzookeeper_mt >= 3.7
+store_found = $(shell $(PKG_CONFIG) --exists '$(store_needs_$(1))' 2>/dev/null && echo $(1))
+# It has no pkg-config file, so this looks for the newest function that we call.
+stores_found := $(call store_found,postgresql) $(call store_found,etcd) \
+	$(shell $(CC) $(CPPFLAGS) -E -include zookeeper/zookeeper.h -xc /dev/null 2>/dev/null | \
+		grep -q zoo_set_servers_resolution_delay && echo zookeeper)
 ifeq ($(origin STORES),undefined)
-STORES := $(call store_found,postgresql,$(PKG_CONFIG) --exists libpq) \
-	$(call store_found,etcd,$(PKG_CONFIG) --exists libcurl jansson) \
-	$(call store_found,zookeeper,$(CC) $(CPPFLAGS) -E -include zookeeper/zookeeper.h -xc /dev/null)
+STORES := $(stores_found)
 endif
 ifneq ($(filter-out file postgresql etcd zookeeper,$(STORES)),)
 $(error STORES takes file, postgresql, etcd and zookeeper, not $(STORES))
@@ -30,7 +35,10 @@ TIDY_FLAGS += $(STORE_CPPFLAGS)
 # Links again when the choice changes.
 store_stamp := $(B)/obj/userspace/daemon/store/choice-$(shell echo $(STORES) | tr ' ' -)
 $(call objects,userspace/daemon/store/store.c): $(store_stamp)
+$(STORE_OBJS): | $(store_stamp)
 $(store_stamp):
+	@$(foreach s,$(filter-out file $(stores_found),$(STORES)), \
+		echo "The $(s) store needs $(store_needs_$(s)): see docs/stores.md" >&2; exit 1;) :
 	@mkdir -p $(@D) && rm -f $(@D)/choice-* && touch $@
 	@$(foreach s,$(filter-out $(STORES),postgresql etcd zookeeper), \
-		echo "  snowflaked is built without the $(s) store: see docs/stores.md";) :
+		echo "  snowflaked is built without the $(s) store, which needs $(store_needs_$(s))";) :
