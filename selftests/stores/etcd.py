@@ -145,4 +145,35 @@ class Secured(StoreCase):
                 self.expect(self.connect(url, **options).header(), "unavailable", cause)
 
 
+class Misconfigured(Case):
+    NEWER = "etcd-server/trixie"
+
+    def test_a_server_certificate_that_is_not_for_clients_too(self):
+        class Broken(servers.Etcd):
+            def ready(self):
+                return "serving client" in self.log()
+
+        for package in "etcd-server", self.NEWER:
+            server = self.enterContext(Broken(
+                "--cert-file=server-only.pem", "--key-file=server-only.key", tls=True,
+                package=package))
+            client = self.connect(server.url("store"), tls_ca=server.folder / "ca.pem",
+                                  tls_cert=server.folder / "client.pem",
+                                  tls_key=server.folder / "client.key")
+            self.expect(client.header(), "unavailable", "certificate needs the clientAuth")
+
+    def test_a_port_that_serves_only_grpc(self):
+        server = servers.Etcd(package=self.NEWER)
+        self.addCleanup(server.close)
+        http = f"127.0.0.1:{server.reserve_port()}"
+        server.flags.append(f"--listen-client-http-urls=http://{http}")
+        server.spawn()
+        client = self.connect(server.url("store", http))
+        wait_for("init", lambda: client.init().result in ("ok", "conflict"))
+        self.expect(client.swap(SLOT, client.get(SLOT).version, held()))
+        # etcd closes the connection at once, which may discard its answer.
+        wrong = self.connect(server.url("store"))
+        wait_for("the cause", lambda: "--listen-client-http-urls" in wrong.header().message, 30)
+
+
 tap.main()

@@ -22,6 +22,7 @@ import ssl
 import struct
 import subprocess
 import tempfile
+import unittest
 import urllib.parse
 from pathlib import Path
 from typing import Any, Self
@@ -40,7 +41,12 @@ def quote(text: str) -> str:
 
 @functools.cache
 def unpacked(package: str) -> Path:
-    return Path(subprocess.check_output([ROOT / "scripts/unpack", package], text=True).strip())
+    """PACKAGE/SUITE comes from another Debian release, which Ubuntu's mirrors lack."""
+    done = subprocess.run([ROOT / "scripts/unpack", package], text=True, stdout=subprocess.PIPE,
+                          check="/" not in package)
+    if done.returncode:
+        raise unittest.SkipTest(f"optional: {package} needs a Debian mirror")
+    return Path(done.stdout.strip())
 
 
 def make_certificates(folder: Path) -> None:
@@ -366,7 +372,7 @@ def etcd_cluster(stack: contextlib.ExitStack, size: int) -> list[Etcd]:
     return members
 
 
-def _jute(data: str | bytes) -> bytes:
+def jute(data: str | bytes) -> bytes:
     raw = data.encode() if isinstance(data, str) else data
     return struct.pack(">i", len(raw)) + raw
 
@@ -375,31 +381,45 @@ class ZooKeeper(Server):
     name = "zookeeper"
     CREATE, DELETE, EXISTS, GET, SET, CLOSE = 1, 2, 3, 4, 5, -11
 
+    def __init__(self, package: str = "") -> None:
+        """Without a @package to unpack, it is the installed release."""
+        self.jars = (unpacked(package) if package else Path("/")) / "usr/share/java"
+        super().__init__()
+
     def prepare(self) -> None:
         self.port = self.reserve_port()
         (self.folder / "zoo.cfg").write_text(
             f"dataDir={self.folder}/data\nclientPort={self.port}\nclientPortAddress={LOOPBACK}\n"
             "admin.enableServer=false\nmaxClientCnxns=0\npreAllocSize=1024\n")
 
-    def command(self) -> list[str]:
+    def java(self, main: str, *args: str) -> list[str]:
+        jars = [f"{self.jars}/zookeeper-jute.jar", f"{self.jars}/zookeeper.jar",
+                "/usr/share/java/slf4j-simple.jar"]
         return ["java", "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
                 "-XX:-UsePerfData", "-Djava.net.preferIPv4Stack=true",
                 "-Dzookeeper.jmx.log4j.disable=true",
                 "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-                "-cp", "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar",
-                "org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg"]
+                "-cp", ":".join(jars), f"org.apache.zookeeper.{main}", *args]
+
+    def command(self) -> list[str]:
+        return self.java("server.ZooKeeperServerMain", "zoo.cfg")
+
+    def zkcli(self, script: str) -> None:
+        """ZooKeeper's own shell, as an admin would use it."""
+        subprocess.run(self.java("ZooKeeperMain", "-server", self.address), text=True, check=True,
+                       input=f"{script}\nquit\n", capture_output=True, timeout=180)
 
     def call(self, opcode: int, body: bytes) -> tuple[int, bytes]:
         """One request in a session of its own; returns the error code and the reply."""
         with socket.create_connection((LOOPBACK, self.port), 60) as link, \
                 link.makefile("rb") as replies:
             def exchange(request: bytes) -> bytes:
-                link.sendall(_jute(request))
+                link.sendall(jute(request))
                 if not (size := int.from_bytes(replies.read(4))):
                     raise ConnectionError("ZooKeeper hung up")
                 return replies.read(size)
 
-            exchange(struct.pack(">iqiq", 0, 0, 30000, 0) + _jute(bytes(16)))
+            exchange(struct.pack(">iqiq", 0, 0, 30000, 0) + jute(bytes(16)))
             reply = exchange(struct.pack(">ii", 1, opcode) + body)
             exchange(struct.pack(">ii", 2, self.CLOSE))
         return struct.unpack_from(">i", reply, 12)[0], reply[16:]
@@ -420,17 +440,17 @@ class ZooKeeper(Server):
         return f"zookeeper://{','.join(addresses) or self.address}/{store}"
 
     def read(self, store: str, key: str) -> bytes:
-        reply = self.must(self.GET, _jute(f"/{store}/{key}") + b"\0")
+        reply = self.must(self.GET, jute(f"/{store}/{key}") + b"\0")
         return reply[4:4 + int.from_bytes(reply[:4])]
 
     def write(self, store: str, key: str, value: bytes) -> None:
-        node = _jute(f"/{store}/{key}") + _jute(value)
+        node = jute(f"/{store}/{key}") + jute(value)
         if self.call(self.SET, node + struct.pack(">i", -1))[0]:
-            anyone = struct.pack(">ii", 1, 31) + _jute("world") + _jute("anyone")
+            anyone = struct.pack(">ii", 1, 31) + jute("world") + jute("anyone")
             self.must(self.CREATE, node + anyone + struct.pack(">i", 0))
 
     def delete(self, store: str, key: str) -> None:
-        self.must(self.DELETE, _jute(f"/{store}/{key}") + struct.pack(">i", -1))
+        self.must(self.DELETE, jute(f"/{store}/{key}") + struct.pack(">i", -1))
 
 
 SHARED: dict[str, type[Server]] = {kind.name: kind for kind in (PostgreSQL, Etcd, ZooKeeper)}

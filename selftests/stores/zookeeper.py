@@ -1,6 +1,8 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
 """The conformance suite on ZooKeeper, and its digest logins."""
+import re
+
 import servers
 import tap
 from client import held
@@ -35,6 +37,48 @@ class ZooKeeper(SharedStore, StoreCase):
         sync, get_data, ping = 9, 4, 11
         opcodes = [int.from_bytes(frame[4:8]) for frame in frames(b"".join(proxy.requests))]
         self.assertEqual([code for code in opcodes if code != ping], [sync, get_data])
+
+
+class Acls(StoreCase):
+    """On a release in which exists() needs the right to read."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.server = cls.enterClassContext(servers.ZooKeeper("libzookeeper-java/trixie"))
+
+    def login(self, password="OLD", below=""):
+        return self.connect(self.url + below, user="snowflake", password=password)
+
+    def test_init_under_a_parent_that_cannot_be_read(self):
+        self.server.zkcli(f"create /{self.store} x world:anyone:c")
+        with self.assertRaisesRegex(OSError, "-102"):
+            self.server.must(self.server.EXISTS, servers.jute(f"/{self.store}") + b"\0")
+        for client in self.login(below="/ours"), self.connect(f"{self.url}/open"):
+            self.expect(client.init())
+            self.expect(client.swap(SLOT, client.get(SLOT).version, held()))
+
+    def test_an_open_root_is_refused_until_it_is_closed_as_the_message_says(self):
+        self.server.zkcli(f"create /{self.store}")
+        owner = self.login()
+        refusal = self.expect(owner.init(), "unavailable", "lets anyone delete").message
+        self.assertEqual(self.expect(owner.list(1)).listed, [])
+        self.server.zkcli(f"addauth digest snowflake:OLD\n{refusal.partition('run: ')[2]}")
+        self.expect(owner.init())
+        with self.assertRaisesRegex(OSError, "-102"):
+            self.server.delete(self.store, "header")
+
+    def test_the_manuals_way_to_change_the_password(self):
+        manual = (tap.ROOT / "docs/stores.md").read_text().replace("/snowflake", f"/{self.store}")
+        both, only_new = re.findall(r"```\n(addauth.*?)```", manual, re.S)
+        old, new = self.login("OLD"), self.login("NEW")
+        self.expect(old.init())
+        version = old.get(SLOT).version
+        self.server.zkcli(both)
+        for client in old, new:
+            version = self.expect(client.swap(SLOT, version, held())).version
+        self.server.zkcli(only_new)
+        self.expect(old.swap(SLOT, version, held()), "unavailable", "permission denied")
+        self.expect(new.swap(SLOT, version, held()))
 
 
 def frames(data):

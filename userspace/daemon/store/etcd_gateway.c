@@ -17,6 +17,7 @@ enum {
 	CODE_INVALID_ARGUMENT = 3,
 	CODE_PERMISSION_DENIED = 7,
 	CODE_FAILED_PRECONDITION = 9,
+	CODE_UNAVAILABLE = 14,
 	CODE_UNAUTHENTICATED = 16,
 };
 
@@ -192,6 +193,17 @@ static bool turned_away(long status, int code)
 	       code == CODE_UNAUTHENTICATED;
 }
 
+/* What to add to two errors that do not show their cause. @why is etcd's message, or NULL. */
+static const char *hint(const struct gateway *gateway, int code, const char *why)
+{
+	if (strstr(gateway->error, "HTTP/0.9"))
+		return " (the port may serve only gRPC: if etcd has --listen-client-http-urls, give that port)";
+	/* The gateway is a client of its own etcd, and shows the server's certificate. */
+	if (gateway->tls && code == CODE_UNAVAILABLE && why && !strstr(why, "etcdserver:"))
+		return " (etcd's gateway cannot reach etcd: under --client-cert-auth, the server's own certificate needs the clientAuth usage)";
+	return "";
+}
+
 static json_t *post_once(struct gateway *gateway, struct call *call, struct exchange *exchange)
 {
 	const char *server = gateway->url.servers[gateway->server], *why;
@@ -215,11 +227,13 @@ static json_t *post_once(struct gateway *gateway, struct call *call, struct exch
 
 	why = json_string_value(json_object_get(reply, "message"));
 	if (err)
-		call_fail(call, STORE_UNAVAILABLE, "%s: %s%s", server,
+		call_fail(call, STORE_UNAVAILABLE, "%s: %s%s%s", server,
 			  err == CURLE_OPERATION_TIMEDOUT ? "timed out: " : "",
-			  *gateway->error ? gateway->error : curl_easy_strerror(err));
+			  *gateway->error ? gateway->error : curl_easy_strerror(err),
+			  hint(gateway, CODE_NONE, NULL));
 	else if (!ok && why)
-		call_fail(call, STORE_UNAVAILABLE, "%s: %s", server, why);
+		call_fail(call, STORE_UNAVAILABLE, "%s: %s%s", server, why,
+			  hint(gateway, exchange->code, why));
 	else if (!ok)
 		call_fail(call, STORE_UNAVAILABLE, "%s: not an answer of etcd's: HTTP %ld %.200s",
 			  server, status, exchange->reply ?: "");
