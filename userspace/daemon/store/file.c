@@ -319,14 +319,18 @@ static enum store_result open_folders(struct files *files, struct call *call, co
 	return STORE_OK;
 }
 
-static enum store_result in_folder(struct files *files, struct call *call, const char *key,
+static enum store_result in_folder(struct files *files, struct call *call,
 				   enum store_result (*op)(struct files *files, struct call *call))
 {
 	const struct value *to_write = call->values;
-	enum store_result result =
-		open_folders(files, call, key, op == do_fill, to_write && !to_write->version);
-	int lock = !result && to_write ? take_lock(files, call) : -1;
+	enum store_result result;
+	char key[KEY_SIZE + 1];
+	int lock = -1;
 
+	snprintf(key, sizeof(key), "%s%s", call->key, op == do_list || op == do_fill ? "/" : "");
+	result = open_folders(files, call, key, op == do_fill, to_write && !to_write->version);
+	if (!result && to_write)
+		lock = take_lock(files, call);
 	if (!result)
 		result = !to_write || lock >= 0 ? op(files, call) : STORE_UNAVAILABLE;
 	if (result == STORE_MISSING)
@@ -340,27 +344,24 @@ static enum store_result in_folder(struct files *files, struct call *call, const
 
 static enum store_result file_get(void *state, struct call *call)
 {
-	return in_folder(state, call, call->key, do_get);
+	return in_folder(state, call, do_get);
 }
 
 static enum store_result file_list(void *state, struct call *call)
 {
-	char folder[KEY_SIZE + 1];
-	enum store_result result;
+	enum store_result result = in_folder(state, call, do_list);
 
-	snprintf(folder, sizeof(folder), "%s/", call->key);
-	result = in_folder(state, call, folder, do_list);
 	return result == STORE_MISSING ? STORE_OK : result;
 }
 
 static enum store_result file_swap(void *state, struct call *call)
 {
-	return in_folder(state, call, call->key, do_swap);
+	return in_folder(state, call, do_swap);
 }
 
 static enum store_result file_fill(void *state, struct call *call)
 {
-	return in_folder(state, call, call->values->key, do_fill);
+	return in_folder(state, call, do_fill);
 }
 
 static void *file_open(const struct store_options *options, struct call *call)

@@ -229,7 +229,8 @@ static PGconn *start(struct pg_link *link, char *const items[LISTS], const char 
  */
 static PQconninfoOption *all_parameters(struct pg_link *link)
 {
-	PGconn *conn = start(link, (char *[LISTS]){ 0 }, "invalid");
+	char *const none[LISTS] = { 0 };
+	PGconn *conn = start(link, none, "invalid");
 	PQconninfoOption *all = PQconninfo(conn);
 
 	PQfinish(conn);
