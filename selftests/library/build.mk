@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-LIBRARY_TESTS := $(addprefix $(B)/selftests/library/,uid core cached dlclose)
+LIBRARY_TESTS := $(addprefix $(B)/selftests/library/,uid conformance cached dlclose)
 LIBRARY_TEST_OBJS := $(call objects,$(wildcard selftests/library/*.c))
 
 $(LIBRARY_TEST_OBJS): $(KSELFTEST)
