@@ -57,8 +57,15 @@ static int open_source(struct source **source, const char *name, unsigned int fl
 	struct sf_layout layout = { 0 };
 	const char *path = NULL;
 
-	if (kind == SNOWFLAKE_SOURCE_DEVICE)
-		return snowflake_kernel_open(source, name, flags);
+	if (kind == SNOWFLAKE_SOURCE_DEVICE) {
+		int err = snowflake_kernel_open(source, name, flags);
+
+		if (err == -ENOTTY)
+			snowflake_explain(
+				cause,
+				"not the binary snowflake device; a generator in a file is named shm:PATH");
+		return err;
+	}
 	if (kind == SNOWFLAKE_SOURCE_HTTP)
 		return -EPROTONOSUPPORT;
 	if (kind == SNOWFLAKE_SOURCE_SHM) {

@@ -12,7 +12,7 @@ static u64 checksum(const u64 *words, u64 head)
 		sum += words[i];
 		sum_of_sums += sum;
 	}
-	return sum ^ sum_of_sums * 0x9e3779b97f4a7c15;
+	return sum + (sum_of_sums << 32 | sum_of_sums >> 32);
 }
 
 static void write_cell(struct shm_file *file, u64 head, const struct shm_copy *copy)

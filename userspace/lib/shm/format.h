@@ -2,7 +2,7 @@
 /*
  * The file behind shm:PATH and local, in host byte order and the same on 32 and
  * 64 bit. Programs with different copies of the library share it, so any change
- * here or in struct sf_core needs a new version in SHM_MAGIC.
+ * here or in struct sf_core needs a new SHM_VERSION.
  */
 #ifndef SNOWFLAKE_SHM_FORMAT_H
 #define SNOWFLAKE_SHM_FORMAT_H
@@ -11,8 +11,9 @@
 
 #include "core/core.h"
 
-#define SHM_FORMAT "snowflake-shm "
-#define SHM_MAGIC  SHM_FORMAT "1\n"
+#define SHM_FORMAT  "snowflake-shm "
+#define SHM_VERSION "1"
+#define SHM_MAGIC   SHM_FORMAT SHM_VERSION "\n"
 
 #define SHM_CELLS 1024
 #define SHM_SLOTS 4096
@@ -55,5 +56,9 @@ struct shm_file {
 };
 
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "processes can share only lock-free atomics");
+_Static_assert(sizeof(struct sf_core) == 304 && offsetof(struct sf_core, last_ms) == 96 &&
+		       offsetof(struct sf_core, ids_issued) == 208 &&
+		       sizeof(struct shm_file) == 458880,
+	       "this is not format 1");
 
 #endif /* SNOWFLAKE_SHM_FORMAT_H */

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format.h"
 #include "local.h"
 #include "text/text.h"
 
@@ -28,7 +29,7 @@ int snowflake_local_prepare(char path[PATH_MAX], const struct sf_layout *layout,
 			      path);
 
 	/* A file for each layout, as one user may work on projects with different ones. */
-	snprintf(path + length, PATH_MAX - length, "/libsnowflake-%u,%u,%u,%u@%llu",
+	snprintf(path + length, PATH_MAX - length, "/libsnowflake-" SHM_VERSION "-%u,%u,%u,%u@%llu",
 		 layout->time_bits, layout->dc_bits, layout->worker_bits, layout->seq_bits,
 		 layout->epoch_ms);
 	return 0;

@@ -13,6 +13,7 @@ static int apply_one(struct sf_core *core, struct span word, struct snowflake_ca
 		u32 *value, largest;
 	} known[] = {
 		{ "max_wait_ms", &core->max_wait_ms, SF_LARGEST_MAX_WAIT_MS },
+		{ "max_ahead_ms", &core->max_ahead_ms, SF_LARGEST_MAX_AHEAD_MS },
 		{ "seq_spread", &core->seq_spread, 1U << core->layout.seq_bits },
 	};
 
@@ -30,7 +31,8 @@ static int apply_one(struct sf_core *core, struct span word, struct snowflake_ca
 		*known[i].value = (u32)value;
 		return 0;
 	}
-	return refuse(cause, EINVAL, VARIABLE "'%.*s' is not max_wait_ms=N or seq_spread=N",
+	return refuse(cause, EINVAL,
+		      VARIABLE "'%.*s' is not max_wait_ms=N, max_ahead_ms=N or seq_spread=N",
 		      (int)sf_min(span_length(word), 40), word.at);
 }
 

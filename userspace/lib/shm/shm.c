@@ -52,6 +52,8 @@ static int cut(const struct shm_view *view, void *arg)
 		attempt->mine.words[i] = shm->share[i];
 	attempt->mine.share.key = shm->key;
 	attempt->ask.now_ns = view->now_ns;
+	if (core->max_ahead_ms)
+		attempt->ask.mono_ns = clock_read_ns(CLOCK_MONOTONIC);
 	err = sf_core_cut(core, &attempt->mine.share, &attempt->ask, &attempt->run);
 
 	/* A clock that keeps stepping back must not hold a read for ever. */
