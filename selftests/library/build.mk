@@ -1,16 +1,17 @@
 # SPDX-License-Identifier: MIT
-LIBRARY_TESTS := $(addprefix $(B)/selftests/library/,uid conformance cached dlclose)
+LIBRARY_TESTS := $(addprefix $(B)/selftests/library/,uid shm crashes conformance opening cached dlclose)
 LIBRARY_TEST_OBJS := $(call objects,$(wildcard selftests/library/*.c))
 
 $(LIBRARY_TEST_OBJS): $(KSELFTEST)
-$(LIBRARY_TEST_OBJS): OWN_CPPFLAGS += -isystem $(KSELFTEST_INC) -DBUILD=\"$(B)\"
+$(LIBRARY_TEST_OBJS): OWN_CPPFLAGS += -isystem $(KSELFTEST_INC) -Imodule -DBUILD=\"$(B)\"
 # The harness's macros trip these.
 $(LIBRARY_TEST_OBJS): OWN_CFLAGS += -Wno-missing-prototypes -Wno-sign-compare -Wno-unused-parameter
 
 $(B)/selftests/library/uid: WRAPPED := clock_gettime getrandom
+$(B)/selftests/library/crashes: WRAPPED := clock_gettime
 $(B)/selftests/library/cached: WRAPPED := snowflake_find_clock read madvise munmap
 
-$(filter-out %/uid,$(LIBRARY_TESTS)): \
+$(filter-out %/uid %/shm %/crashes,$(LIBRARY_TESTS)): \
 		$(call objects,selftests/library/device.c selftests/support/guest.c)
 
 $(LIBRARY_TESTS): $(B)/%: $(B)/obj/%.o $(call objects,selftests/library/common.c) $(LIB_A)
@@ -20,4 +21,5 @@ $(B)/selftests/library/plugin.so: $(LIB_A)
 	$(LINK) -shared -Wl,--undefined=snowflake_open
 
 TEST_BUILD += $(LIBRARY_TESTS) $(B)/selftests/library/plugin.so
-TESTS += $(B)/selftests/library/uid selftests/library/linking.py selftests/library/with-module@default
+TESTS += $(addprefix $(B)/selftests/library/,uid shm crashes)
+TESTS += $(addprefix selftests/library/,linking.py programs.py with-module@default)

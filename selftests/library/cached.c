@@ -157,6 +157,71 @@ CASE(no_id_is_older_than_the_real_tick)
 	}
 }
 
+static void pass_ms(int ms)
+{
+	fake_tick.tv_nsec += ms * 1000000L;
+	fake_tick.tv_sec += fake_tick.tv_nsec / 1000000000;
+	fake_tick.tv_nsec %= 1000000000;
+}
+
+CASE(max_age_lets_a_batch_outlive_ticks_but_not_the_age)
+{
+	uint64_t before;
+
+	prime(sf);
+	ASSERT_EQ(0, snowflake_set_max_age(sf, 100));
+	reads = 0;
+	pass_ms(75);
+	take(sf, ids, 1);
+	EXPECT_EQ(0, reads);
+	pass_ms(23);
+	take(sf, ids, 1);
+	EXPECT_EQ(1, reads);
+
+	/* A clock that is set back, and a handle with a shorter age, both drop it. */
+	fake_tick.tv_nsec--;
+	take(sf, ids, 1);
+	EXPECT_EQ(2, reads);
+	ASSERT_EQ(0, snowflake_set_max_age(sf, 0));
+	prime(sf);
+	before = ids_issued(sf);
+	pass_ms(1);
+	take(sf, ids, 1);
+	EXPECT_GT(ids_issued(sf), before);
+}
+
+CASE(with_max_age_one_id_a_millisecond_seldom_reads)
+{
+	ASSERT_EQ(0, snowflake_set_max_age(sf, 100));
+	tick();
+	for (int i = 0; i < 2000; i++, pass_ms(1))
+		take(sf, ids + i, 1);
+	EXPECT_TRUE(increasing(ids, 2000));
+	EXPECT_LT(reads, 60);
+	EXPECT_LT(ids_issued(sf), 2200);
+}
+
+CASE(max_age_has_limits)
+{
+	EXPECT_EQ(0, snowflake_set_max_age(sf, SNOWFLAKE_LARGEST_MAX_AGE_MS));
+	EXPECT_EQ(-EINVAL, snowflake_set_max_age(sf, SNOWFLAKE_LARGEST_MAX_AGE_MS + 1));
+	EXPECT_EQ(-EINVAL, snowflake_set_max_age(open_handle(0), 100));
+}
+
+CASE(a_batch_serves_only_handles_of_its_source)
+{
+	struct snowflake *other;
+
+	start_source(true, "");
+	grant(9, 0, SNOWFLAKE_NO_END, 0);
+	other = open_handle(SNOWFLAKE_CACHED);
+	prime(sf);
+	for (int i = 0; i < 100; i++) {
+		ASSERT_EQ(9, id_worker(next_id(other)));
+		ASSERT_EQ(4, id_worker(next_id(sf)));
+	}
+}
+
 CASE(one_id_a_millisecond_wastes_at_most_half)
 {
 	for (int i = 0; i < 300; i++) {

@@ -27,4 +27,34 @@ bool increasing(const uint64_t *ids, size_t count);
 
 int64_t wall_ms(void);
 
+/* These use the source in SNOWFLAKE_DEVICE, and end the program if they fail. */
+struct snowflake *open_handle(unsigned int flags);
+void grant(unsigned int worker, int64_t not_before_ms, int64_t not_after_ms, unsigned int flags);
+/* Returns the first millisecond that the slot's next holder may use. */
+int64_t revoke_grant(void);
+uint64_t next_id(struct snowflake *sf);
+struct snowflake_info info_of(struct snowflake *sf);
+struct snowflake_stats stats_of(struct snowflake *sf);
+uint64_t ids_issued(struct snowflake *sf);
+
+/* Points SNOWFLAKE_DEVICE at a file in a new folder, and returns the file's path. */
+const char *name_new_file(void);
+void remove_folder(void);
+
+/* Opens and closes a source, and checks that no handle and no descriptor is left. */
+int open_error(const char *name, unsigned int flags);
+/* Looks in the cause of the last open_error(). */
+bool cause_has(const char *words);
+
+/* In the default layout. */
+static inline int64_t id_ms(uint64_t id)
+{
+	return (int64_t)(id >> 22) + 1288834974657;
+}
+
+static inline unsigned int id_worker(uint64_t id)
+{
+	return id >> 12 & 31;
+}
+
 #endif /* LIBRARY_TEST_COMMON_H */

@@ -1,48 +1,57 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/timex.h>
+#include <unistd.h>
 
 #include "device.h"
 
-struct snowflake *open_handle(unsigned int flags)
+static void start_shm(const char *params)
 {
-	struct snowflake *sf;
+	char layout[64] = "twitter", others[128] = "", *rest = strdupa(params), *word;
 
-	must(!snowflake_open(&sf, flags));
-	return sf;
+	while ((word = strsep(&rest, " "))) {
+		if (!strncmp(word, "seq_bits=", 9))
+			snprintf(layout, sizeof(layout), "41,5,5,%s@1288834974657", word + 9);
+		else if (!strstr(SLOT, word))
+			strcat(strcat(others, " "), word);
+	}
+	unlink(SHM_FILE);
+	setenv("SNOWFLAKE_DEVICE", "shm:" SHM_FILE, 1);
+	setenv("SNOWFLAKE_LAYOUT", layout, 1);
+	setenv("SNOWFLAKE_PARAMETERS", others, 1);
+	snowflake_close(open_handle(SNOWFLAKE_ADMIN));
+	unsetenv("SNOWFLAKE_LAYOUT");
+	unsetenv("SNOWFLAKE_PARAMETERS");
+	if (strstr(params, SLOT))
+		grant(4, 0, SNOWFLAKE_NO_END, 0);
 }
 
-static uint64_t generation(struct snowflake *sf)
+void start_source(bool shm, const char *params)
 {
-	struct snowflake_info info;
-
-	must(!snowflake_get_info(sf, &info, sizeof(info)));
-	return info.generation;
+	unsetenv("SNOWFLAKE_DEVICE");
+	if (shm)
+		start_shm(params);
+	else
+		guest_load(params);
 }
 
-void grant(unsigned int worker, int64_t not_before_ms, int64_t not_after_ms, unsigned int flags)
+void set_parameter(const char *name, unsigned int value)
 {
-	struct snowflake *admin = open_handle(SNOWFLAKE_ADMIN);
-	struct snowflake_set set = {
-		.generation = generation(admin),
-		.not_before_ms = not_before_ms,
-		.not_after_ms = not_after_ms,
-		.dc = 1,
-		.worker = worker,
-		.flags = flags,
-	};
+	char text[128];
+	FILE *file;
 
-	must(!snowflake_set_grant(admin, &set, sizeof(set)));
-	snowflake_close(admin);
-}
-
-int64_t revoke_grant(void)
-{
-	struct snowflake *admin = open_handle(SNOWFLAKE_ADMIN);
-	struct snowflake_revoke revoke = { .generation = generation(admin) };
-
-	must(!snowflake_revoke_grant(admin, &revoke, sizeof(revoke)));
-	snowflake_close(admin);
-	return revoke.end_ms;
+	if (snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_SHM) {
+		snprintf(text, sizeof(text), "%s=%u", name, value);
+		setenv("SNOWFLAKE_PARAMETERS", text, 1);
+		snowflake_close(open_handle(SNOWFLAKE_ADMIN));
+		unsetenv("SNOWFLAKE_PARAMETERS");
+		return;
+	}
+	snprintf(text, sizeof(text), "/sys/module/snowflake/parameters/%s", name);
+	file = fopen(text, "w");
+	must(file && fprintf(file, "%u", value) > 0 && !fclose(file));
 }
 
 void step_clock(int seconds)
@@ -50,12 +59,4 @@ void step_clock(int seconds)
 	struct timex step = { .modes = ADJ_SETOFFSET, .time.tv_sec = seconds };
 
 	must(adjtimex(&step) >= 0);
-}
-
-uint64_t ids_issued(struct snowflake *sf)
-{
-	struct snowflake_stats stats;
-
-	must(!snowflake_get_stats(sf, &stats, sizeof(stats)));
-	return stats.ids_issued;
 }

@@ -38,14 +38,14 @@ class Daemon(unittest.TestCase):
         done = subprocess.run([BIN / "snowflakectl", *args], env=self.env, capture_output=True)
         return json.loads(done.stdout or "{}")
 
-    def start_daemon(self, max_ahead_ms):
+    def start_daemon(self, max_wait_ms):
         daemon = self.start("snowflaked", "--config", "/dev/null", "run",
-                            SNOWFLAKE_PARAMETERS=f"max_ahead_ms={max_ahead_ms}")
+                            SNOWFLAKE_PARAMETERS=f"max_wait_ms={max_wait_ms}")
 
         def serves():
             self.assertIsNone(daemon.poll())
             status = self.ctl("status", "--json")
-            return status.get("state") == "ready" and status["max_ahead_ms"] == max_ahead_ms
+            return status.get("state") == "ready" and status["max_wait_ms"] == max_wait_ms
 
         wait_for("the daemon", serves)
         return daemon
@@ -55,8 +55,10 @@ class Daemon(unittest.TestCase):
         wait_for("ids", lambda: self.ctl("stats", "--json")["ids_issued"] > before + 5000)
 
     def test_a_restart_under_load_fails_no_read_and_changes_a_parameter(self):
-        self.assertEqual(self.start("snowflaked", "--config", "/dev/null", "init").wait(), 0)
-        daemon = self.start_daemon(0)
+        init = self.start("snowflaked", "--config", "/dev/null", "init",
+                          "--layout", self.env["SNOWFLAKE_LAYOUT"])
+        self.assertEqual(init.wait(), 0)
+        daemon = self.start_daemon(1000)
         files = [self.folder / f"ids-{i}" for i in range(3)]
         readers = [self.start("snowflakectl", "next", "-n", "1000000000",
                               stdout=self.enterContext(file.open("w"))) for file in files]
@@ -65,7 +67,7 @@ class Daemon(unittest.TestCase):
             daemon.send_signal(how)
             daemon.wait()
             self.await_ids()
-            daemon = self.start_daemon(1000 + restart)
+            daemon = self.start_daemon(1001 + restart)
         self.await_ids()
 
         ids = []
