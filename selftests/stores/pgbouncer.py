@@ -67,7 +67,7 @@ class Switchover(Case):
         new = self.enterContext(Standby(old))
         poolers = [self.enterContext(PgBouncer(server)) for server in (old, new)]
         # Each pooler keeps what its server said at the first login.
-        self.expect(self.connect(url(poolers[1])).header(), "unavailable", "standby")
+        self.expect(self.connect(url(poolers[1])).header(), "unavailable", "read-only")
         writer, reader = self.connect(url(*poolers)), self.connect(url(*poolers))
         self.expect(writer.init())
         version = self.expect(writer.swap(SLOT, reader.get(SLOT).version, held("old"))).version

@@ -13,7 +13,6 @@
 #define DIGITS "0123456789"
 #define BLANKS " \t"
 #define SPACES BLANKS "\v\f"
-#define BOM    "\xef\xbb\xbf"
 #define NBSP   "\xc2\xa0"
 #define DAY_MS 86400000LL
 
@@ -250,8 +249,8 @@ static bool parse_line(struct parser *parser, char *line)
 			memset(c, ' ', strlen(NBSP));
 	}
 	line += strspn(line, SPACES);
-	while (!strncmp(line, BOM, strlen(BOM)))
-		line += strlen(BOM) + strspn(line + strlen(BOM), SPACES);
+	while (!strncmp(line, CONFIG_BOM, strlen(CONFIG_BOM)))
+		line += strlen(CONFIG_BOM) + strspn(line + strlen(CONFIG_BOM), SPACES);
 	if (!*line || starts_comment(*line))
 		return true;
 

@@ -9,6 +9,8 @@
 #define CONFIG_PATH	  "/etc/snowflake/snowflaked.conf"
 #define CONFIG_SIZE_MAX	  (1 << 20)
 #define CONFIG_ERROR_SIZE 512
+/* Some editors start a UTF-8 file with it. */
+#define CONFIG_BOM "\xef\xbb\xbf"
 
 /* Values of dc and worker. */
 #define CONFIG_UNSET   (-1)
@@ -35,7 +37,7 @@ struct config {
 	char *runtime_dir;
 	char *metrics_file;
 
-	int store_line; /* for what only the store can find wrong with its URL */
+	int store_line; /* so that the store's complaint about its URL can give the line */
 	char error[CONFIG_ERROR_SIZE]; /* why a function below returned false; never a secret */
 };
 

@@ -39,16 +39,21 @@ static void read_config(const char *given)
 static void read_password(void)
 {
 	const char *path = config.store_password_file;
+	char *text, *line;
 	size_t length;
 	int err;
 
 	if (config.store_password)
 		die("set store_password or store_password_file, not both");
-	err = file_read(path, CONFIG_SIZE_MAX, &config.store_password, &length);
+	err = file_read(path, CONFIG_SIZE_MAX, &text, &length);
 	if (err)
 		die("cannot read store_password_file %s: %s", path, strerror(-err));
-	config.store_password[strcspn(config.store_password, "\r\n")] = '\0';
-	if (!*config.store_password)
+	if (strcspn(text, "\r\n") == strlen(text) && strlen(text) < length)
+		die("store_password_file %s has a NUL byte; save it as UTF-8, not UTF-16", path);
+	line = strncmp(text, CONFIG_BOM, strlen(CONFIG_BOM)) ? text : text + strlen(CONFIG_BOM);
+	config.store_password = strndup(line, strcspn(line, "\r\n"));
+	free(text);
+	if (!config.store_password || !*config.store_password)
 		die("the first line of store_password_file %s is empty", path);
 }
 
