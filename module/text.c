@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * /dev/snowflake-text: a file of one line, which a read at offset 0 makes anew.
- * A buffered reader cannot read ahead in it, so it has no surplus to fork.
+ * A buffered reader cannot read ahead in it, so fork() has no unused ids to copy.
  */
 #include <linux/module.h>
 #include <linux/mutex.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 #include <linux/uio.h>
 
@@ -17,6 +18,8 @@ struct sf_text {
 	char line[sizeof("9223372036854775807\n")];
 	size_t length;
 	size_t sent;
+	pid_t owner; /* the process that began the line */
+	bool torn; /* some line was replaced when only its start had been read */
 };
 
 static int sf_text_open(struct inode *inode, struct file *file)
@@ -44,18 +47,31 @@ static int sf_text_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
+static void sf_text_begin(struct sf_text *text, s64 id)
+{
+	lockdep_assert_held(&text->lock);
+	if (text->sent && text->sent < text->length)
+		text->torn = true;
+	text->length = scnprintf(text->line, sizeof(text->line), "%lld\n", id);
+	text->sent = 0;
+	text->owner = current->tgid;
+}
+
+/*
+ * Readers that share this file must not each get a piece of a line: the pieces
+ * would look like ids. So only the process that began a line may go on with it,
+ * from where it stopped. Once a line was torn, any thread that asks for a rest
+ * may be holding the start of that one.
+ */
 static ssize_t sf_text_send(struct sf_text *text, loff_t *pos, struct iov_iter *to)
 {
+	bool stranger = text->owner != current->tgid;
 	size_t copied;
 
 	lockdep_assert_held(&text->lock);
 	if (*pos >= text->length)
-		return 0;
-	/*
-	 * Each digit goes out once. Two readers of one file that each got a
-	 * start and then the same rest would hold the same id.
-	 */
-	if (*pos != text->sent)
+		return text->torn && stranger ? -ESPIPE : 0;
+	if (*pos && (*pos != text->sent || stranger || text->torn))
 		return -ESPIPE;
 
 	copied = copy_to_iter(text->line + text->sent, text->length - text->sent, to);
@@ -81,10 +97,8 @@ static ssize_t sf_text_read_iter(struct kiocb *iocb, struct iov_iter *to)
 
 	if (mutex_lock_interruptible(&text->lock))
 		return -ERESTARTSYS;
-	if (new_line) {
-		text->length = scnprintf(text->line, sizeof(text->line), "%lld\n", run.first);
-		text->sent = 0;
-	}
+	if (new_line)
+		sf_text_begin(text, run.first);
 	ret = sf_text_send(text, &iocb->ki_pos, to);
 	mutex_unlock(&text->lock);
 	return ret;

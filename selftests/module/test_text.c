@@ -75,6 +75,119 @@ TEST(no_digit_is_sent_twice)
 	EXPECT_EQ(-ESPIPE, checked(pread(fd, line, 32, 1)));
 }
 
+TEST(start_of_one_id_is_not_joined_to_the_end_of_another)
+{
+	char first[32], second[32] = "";
+	int fd;
+
+	fresh("dc=1 worker=4");
+	fd = guest_open(TEXT_DEVICE, O_RDONLY);
+	ASSERT_EQ(12, pread(fd, first, 12, 0));
+	ASSERT_EQ(12, pread(fd, second, 12, 0));
+	EXPECT_EQ(-ESPIPE, checked(pread(fd, first + 12, 20, 12)));
+
+	/* The same through the file's own offset, which the second reader leaves elsewhere. */
+	fd = guest_open(TEXT_DEVICE, O_RDONLY);
+	ASSERT_EQ(5, read(fd, first, 5));
+	ASSERT_EQ(0, lseek(fd, 0, SEEK_SET));
+	ASSERT_EQ(12, read(fd, second, 12));
+	EXPECT_EQ(-ESPIPE, checked(read(fd, first + 5, 20)));
+
+	/* Whole lines still work. */
+	ASSERT_EQ(20, pread(fd, second, 32, 0));
+	EXPECT_EQ(4, id_worker(parse(second)));
+	EXPECT_EQ(0, pread(fd, second, 32, 20));
+}
+
+TEST(another_process_neither_takes_the_rest_of_a_line_nor_cuts_it_short)
+{
+	char line[32] = "";
+	pid_t child;
+	int fd;
+
+	fresh("dc=1 worker=4");
+	fd = guest_open(TEXT_DEVICE, O_RDONLY);
+	ASSERT_EQ(5, read(fd, line, 5));
+	child = fork();
+	if (!child)
+		_exit(checked(read(fd, line, 32)) != -ESPIPE);
+	EXPECT_EQ(0, reap(child));
+	ASSERT_EQ(5, read(fd, line + 5, 5));
+
+	child = fork();
+	if (!child)
+		_exit(lseek(fd, 0, SEEK_SET) || read(fd, line, 32) != 20);
+	EXPECT_EQ(0, reap(child));
+	EXPECT_EQ(-ESPIPE, checked(read(fd, line + 10, 22)));
+}
+
+static bool distinct_ids(const int64_t *ids, int count)
+{
+	for (int i = 0; i < count; i++) {
+		if (id_worker(ids[i]) != 4)
+			return false;
+		for (int j = 0; j < i; j++)
+			if (ids[j] == ids[i])
+				return false;
+	}
+	return true;
+}
+
+/* This test and the next two are the recipes of docs/device.md. */
+TEST(stream_opened_for_each_id)
+{
+	int64_t ids[1000];
+
+	fresh("dc=1 worker=4");
+	for (int i = 0; i < 1000; i++) {
+		FILE *stream = fopen(TEXT_DEVICE, "r");
+		char line[32];
+
+		ASSERT_NE(NULL, fgets(line, sizeof(line), stream));
+		fclose(stream);
+		ids[i] = parse(line);
+	}
+	EXPECT_TRUE(distinct_ids(ids, 1000));
+}
+
+TEST(pread_of_whole_lines_on_a_descriptor_that_processes_share)
+{
+	int64_t *ids = mmap(NULL, 8000, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t child;
+	int fd;
+
+	fresh("dc=1 worker=4");
+	fd = guest_open(TEXT_DEVICE, O_RDONLY);
+	child = fork();
+	for (int i = !child; i < 1000; i += 2) {
+		char line[32] = "";
+
+		ids[i] = pread(fd, line, sizeof(line), 0) > 0 ? parse(line) : -1;
+	}
+	if (!child)
+		_exit(0);
+	ASSERT_EQ(0, reap(child));
+	EXPECT_TRUE(distinct_ids(ids, 1000));
+}
+
+TEST(cat_and_read_in_a_shell)
+{
+	int64_t ids[6];
+	char line[32];
+	FILE *shell;
+
+	fresh("dc=1 worker=4");
+	shell = popen("for i in 1 2 3; do id=$(cat " TEXT_DEVICE
+		      "); echo $id; read -r id <" TEXT_DEVICE "; echo $id; done",
+		      "r");
+	for (int i = 0; i < 6; i++) {
+		ASSERT_NE(NULL, fgets(line, sizeof(line), shell));
+		ids[i] = parse(line);
+	}
+	EXPECT_TRUE(distinct_ids(ids, 6));
+	EXPECT_EQ(0, pclose(shell));
+}
+
 TEST(refusals)
 {
 	int admin = fresh_admin("max_wait_ms=60000");
