@@ -122,3 +122,5 @@ module_exit(sf_exit);
 MODULE_DESCRIPTION("Unique, time-ordered 64-bit ids from /dev/snowflake");
 MODULE_VERSION(SNOWFLAKE_VERSION);
 MODULE_LICENSE("GPL");
+/* Without that driver, nothing tells the module that its VM was cloned. */
+MODULE_SOFTDEP("pre: vmgenid");

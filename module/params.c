@@ -112,6 +112,9 @@ int __init sf_params_check(void)
 		pr_err("worker is given, but dc is not\n");
 		return -EINVAL;
 	}
+	if (sf_epoch_looks_like_seconds(layout->epoch_ms))
+		pr_warn("epoch_ms=%llu is in 1970 and looks like seconds; in milliseconds it is %llu000. Change it only if no id has been stored yet\n",
+			layout->epoch_ms, layout->epoch_ms);
 	sf_params.slot_given = sf_dc.given || sf_worker.given;
 	return 0;
 }

@@ -37,6 +37,12 @@ static inline const char *sf_layout_fault(const struct sf_layout *l)
 	return NULL;
 }
 
+/* As milliseconds such an epoch is early in 1970. As seconds it is from 1973 to 2286. */
+static inline bool sf_epoch_looks_like_seconds(u64 epoch_ms)
+{
+	return epoch_ms >= 100000000 && epoch_ms < 10000000000;
+}
+
 static inline u32 sf_field_max(u32 bits)
 {
 	return (1U << bits) - 1;

@@ -49,6 +49,17 @@ TEST(limits_are_accepted)
 	EXPECT_EQ(1023, next_id(fd) >> 12 & 1023);
 }
 
+TEST(epoch_in_seconds_loads_with_a_warning)
+{
+	int log = log_open();
+
+	fresh("epoch_ms=0");
+	fresh("epoch_ms=1577836800000");
+	EXPECT_EQ(0, log_count(log, "looks like seconds"));
+	EXPECT_GT(next_id(fresh_admin("epoch_ms=1577836800 dc=1 worker=4")), 0);
+	EXPECT_EQ(1, log_count(log, "looks like seconds; in milliseconds it is 1577836800000."));
+}
+
 TEST(leading_zero_is_decimal)
 {
 	int fd = fresh_admin("dc=08 worker=010");
