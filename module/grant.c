@@ -7,6 +7,7 @@
 #include <linux/random.h>
 #include <linux/slab.h>
 
+#include "compat.h"
 #include "core/grant.h"
 #include "generator.h"
 #include "grant.h"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module parameters. */
 #include <linux/fs.h>
-#include <linux/kstrtox.h>
+#include <linux/kernel.h>
 #include <linux/moduleparam.h>
 #include <linux/printk.h>
 #include <linux/sysfs.h>

@@ -22,7 +22,7 @@ void sf_reader_init(struct sf_reader *reader)
 {
 	sf_consumer_init(&reader->consumer);
 	init_waitqueue_head(&reader->pollers);
-	sf_hrtimer_setup(&reader->timer, sf_reader_wake, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	hrtimer_setup(&reader->timer, sf_reader_wake, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 }
 
 void sf_reader_destroy(struct sf_reader *reader)

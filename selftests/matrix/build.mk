@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
 #
 # The tests of "make test" again, on other kernels and from other builds.
-MATRIX := test-rt test-preempt test-32bit test-suspend test-arm64
+MATRIX := test-oldest test-newest test-rt test-preempt test-32bit test-suspend test-arm64
 DEVICE_TESTS = $(MODULE_TESTS) $(DEVICE_FUZZER)
 DEVICE_RUNS = $(foreach kernel,$(KERNELS),selftests/module/run@$(kernel) $(DEVICE_FUZZER)@$(kernel))
 USERSPACE_TESTS = $(filter-out $(DEVICE_FUZZER)@% \
-	$(foreach part,abi model module packaging vm,selftests/$(part)/%),$(TESTS))
+	$(foreach part,abi core model module packaging vm,selftests/$(part)/%),$(TESTS))
 SUSPEND_TEST := $(B)/selftests/matrix/suspend
 
 only = $(if $(ONLY),$(foreach test,$(1),$(if $(findstring $(ONLY),$(test)),$(test))),$(1))
@@ -29,6 +29,14 @@ test-sanitize:
 	@+$(call each,test-asan test-tsan)
 
 $(MATRIX) test-kasan test-kcsan test-asan test-tsan: export TEST_TIMEOUT ?= 1800
+
+test-oldest:
+	@scripts/deps build vm test
+	@$(MAKE) KERNELS=5.10 run-device-tests
+
+test-newest:
+	@scripts/deps build vm test
+	@$(MAKE) KERNELS=newest run-device-tests
 
 test-rt:
 	@scripts/deps build vm test
@@ -61,6 +69,15 @@ test-asan:
 test-tsan:
 	@scripts/deps build vm test
 	@$(MAKE) B=$(B)/tsan SANITIZE=thread run-sanitized
+
+.PHONY: lint-oldest lint-backports
+LINTS += lint-oldest lint-backports
+
+lint-oldest:
+	@SNOWFLAKE_BUILD=$(B)/lint selftests/vm/module 5.10 KCFLAGS=-Werror >/dev/null
+
+lint-backports:
+	@selftests/matrix/backports
 
 run-device-tests:
 	@$(MAKE) $(SUBMAKE_JOBS) guest-modules $(DEVICE_TESTS)
