@@ -7,7 +7,7 @@ $(DEVICE_FUZZER): $(call objects,$(wildcard selftests/stress/*.c) selftests/supp
 .PHONY: fuzz-device
 fuzz-device: SEED ?= $(shell date +%s)
 fuzz-device: ROUNDS ?= 200
-fuzz-device: KERNEL ?= 6.12
+fuzz-device: KERNEL ?= default
 fuzz-device:
 	@scripts/deps build vm
 	@$(MAKE) $(SUBMAKE_JOBS) $(DEVICE_FUZZER)
@@ -15,4 +15,4 @@ fuzz-device:
 		$(DEVICE_FUZZER) $(SEED) $(ROUNDS)
 
 TEST_BUILD += $(DEVICE_FUZZER)
-TESTS += $(DEVICE_FUZZER)@6.12
+TESTS += $(DEVICE_FUZZER)@default

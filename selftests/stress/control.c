@@ -10,6 +10,8 @@
 
 #include "fuzz.h"
 
+#define PARAMS "/sys/module/snowflake/parameters/"
+
 struct snowflake_info get_info(void)
 {
 	struct snowflake_info info;
@@ -35,6 +37,13 @@ static uint32_t pick_field(struct thread *self, unsigned int bits)
 	return pick(self, 2) ? (1U << bits) - 1 : 0;
 }
 
+/* Where a window is placed: at the clock, or at ids that are ahead of it. */
+static int64_t pick_present(struct thread *self, const struct snowflake_info *info)
+{
+	return this_round.rides && info->last_ms > info->now_ms && pick(self, 4) ? info->last_ms :
+										   info->now_ms;
+}
+
 void op_set(struct thread *self)
 {
 	struct snowflake_info info = get_info();
@@ -43,7 +52,7 @@ void op_set(struct thread *self)
 
 	set.dc = change.dc = pick_field(self, info.dc_bits);
 	set.worker = change.worker = pick_field(self, info.worker_bits);
-	set.not_before_ms = change.not_before_ms = info.now_ms - 20 + pick(self, 24);
+	set.not_before_ms = change.not_before_ms = pick_present(self, &info) - 20 + pick(self, 24);
 	set.not_after_ms = change.not_after_ms =
 		pick(self, 2) ? SNOWFLAKE_NO_END : set.not_before_ms + (int64_t)pick(self, 60);
 	set.flags = pick(self, 2) && this_round.rewinds ? SNOWFLAKE_SET_REWIND : 0;
@@ -61,7 +70,7 @@ void op_extend(struct thread *self)
 	struct change change = { .kind = CHANGE_EXTEND, .old_generation = info.generation };
 	struct snowflake_extend extend = { .generation = info.generation };
 
-	extend.not_after_ms = change.not_after_ms = info.now_ms + pick(self, 40);
+	extend.not_after_ms = change.not_after_ms = pick_present(self, &info) + pick(self, 40);
 	if (timed_ioctl(SNOWFLAKE_IOC_EXTEND, &extend, &change.call))
 		ledger_add_change(&self->ledger, change);
 	else
@@ -85,7 +94,7 @@ void op_revoke(struct thread *self)
 void op_junk_ioctl(struct thread *self)
 {
 	unsigned int direction = pick(self, 4), number = pick(self, 6);
-	unsigned int size = pick(self, pick(self, 8) ? 130 : _IOC_SIZEMASK + 1);
+	unsigned int size = pick(self, pick(self, 8) ? 140 : _IOC_SIZEMASK + 1);
 	uint64_t *arg = self->buffer + (pick(self, 4) ? 0 : READ_MAX - pick(self, 16));
 	int fd = pick(self, 4) ? this_round.writer : self->fd;
 
@@ -97,10 +106,11 @@ void op_junk_ioctl(struct thread *self)
 		fail("junk was accepted as request %u, direction %u", number, direction);
 }
 
-static void set_clock(int64_t ns)
+void set_clock(int64_t ns)
 {
 	struct timespec time = { ns / NS_PER_S, ns % NS_PER_S };
 
+	raise_to(&this_round.boot_ns, ns - clock_ns(CLOCK_BOOTTIME));
 	this_round.clock.begun++;
 	if (clock_settime(CLOCK_REALTIME, &time))
 		fail("clock_settime: %m");
@@ -115,11 +125,20 @@ void op_step_clock(struct thread *self)
 	set_clock(pick(self, 32) ? ns : this_round.layout.epoch_ms * NS_PER_MS - reach_ns);
 }
 
+/* The step that a leap second makes. Setting the clock would cancel a real one. */
+void op_leap_second(struct thread *self __attribute__((unused)))
+{
+	if (this_round.rides)
+		set_clock(clock_ns(CLOCK_REALTIME) - NS_PER_S);
+}
+
 /* Without this the module would spend the round refusing. */
 void op_recover(struct thread *self)
 {
 	struct snowflake_info info = get_info();
 
+	if (info.flags & SNOWFLAKE_INFO_AHEAD && pick(self, 16))
+		return;
 	if (info.now_ms < info.epoch_ms || info.now_ms < info.resume_ms - 20)
 		set_clock((info.resume_ms > info.epoch_ms ? info.resume_ms : info.epoch_ms) *
 			  NS_PER_MS);
@@ -128,15 +147,24 @@ void op_recover(struct thread *self)
 		op_set(self);
 }
 
+static void set_parameter(const char *path, int value)
+{
+	int fd = guest_open(path, O_WRONLY);
+
+	if (dprintf(fd, "%d", value) < 0)
+		fail("setting %s: %m", path);
+	close(fd);
+}
+
 void op_tune(struct thread *self)
 {
-	int fd = guest_open(pick(self, 2) ? "/sys/module/snowflake/parameters/max_wait_ms" :
-					    "/sys/module/snowflake/parameters/seq_spread",
-			    O_WRONLY);
+	set_parameter(pick(self, 2) ? PARAMS "max_wait_ms" : PARAMS "seq_spread", pick(self, 17));
+}
 
-	if (dprintf(fd, "%d", (int)pick(self, 17)) < 0)
-		fail("setting a parameter: %m");
-	close(fd);
+void op_tune_ahead(struct thread *self)
+{
+	if (this_round.rides)
+		set_parameter(PARAMS "max_ahead_ms", pick(self, 3) ? AHEAD_MS : pick(self, 4) * 5);
 }
 
 void op_observe(struct thread *self)

@@ -36,15 +36,15 @@ static const struct {
 	void (*run)(struct thread *self);
 	unsigned int weight;
 } ops[] = {
-	{ op_read_burst, 24 },	 { op_read_bulk, 12 }, { op_read_vector, 6 }, { op_read_text, 4 },
-	{ op_read_faulting, 4 }, { op_poll, 4 },       { op_reopen, 4 },      { op_set, 4 },
-	{ op_extend, 3 },	 { op_revoke, 1 },     { op_junk_ioctl, 6 },  { op_step_clock, 4 },
-	{ op_recover, 12 },	 { op_tune, 1 },       { op_observe, 2 },     { op_signal, 6 },
-	{ op_migrate, 3 },
+	{ op_read_burst, 24 },	 { op_read_bulk, 12 },	{ op_read_vector, 6 }, { op_read_text, 4 },
+	{ op_read_faulting, 4 }, { op_poll, 4 },	{ op_reopen, 4 },      { op_set, 4 },
+	{ op_extend, 3 },	 { op_revoke, 1 },	{ op_junk_ioctl, 6 },  { op_step_clock, 4 },
+	{ op_recover, 12 },	 { op_tune, 1 },	{ op_observe, 2 },     { op_signal, 6 },
+	{ op_migrate, 3 },	 { op_leap_second, 1 }, { op_tune_ahead, 2 },
 };
 
 struct round this_round;
-static uint64_t seed = 1;
+static uint64_t seed = 1, ids_ahead;
 static pthread_barrier_t barrier;
 
 void fail(const char *format, ...)
@@ -126,16 +126,16 @@ static void run_threads(struct ledger *ledger)
 
 static void run_round(void)
 {
-	struct timespec start = { .tv_sec = EPOCH_MS / 1000 + 60 };
 	struct snowflake_stats stats;
 	struct ledger ledger = {};
 	char params[128];
 	uint64_t ids;
 
-	if (clock_settime(CLOCK_REALTIME, &start))
-		fail("clock_settime: %m");
-	snprintf(params, sizeof(params), "epoch_ms=%lld %s", EPOCH_MS,
-		 layouts[seed % COUNT(layouts)]);
+	this_round.boot_ns = INT64_MIN;
+	set_clock((EPOCH_MS + 60000) * NS_PER_MS);
+	this_round.rides = seed % 4 >= 2;
+	snprintf(params, sizeof(params), "epoch_ms=%lld max_ahead_ms=%d %s", EPOCH_MS,
+		 this_round.rides ? AHEAD_MS : 0, layouts[seed % COUNT(layouts)]);
 	guest_load(params);
 	this_round.writer = guest_open("/dev/snowflake", O_RDWR);
 	this_round.layout = get_info();
@@ -151,10 +151,13 @@ static void run_round(void)
 		fail("stats: %m");
 	if (!ids || stats.ids_issued < ids)
 		fail("%" PRIu64 " ids were read, and ids_issued is %llu", ids, stats.ids_issued);
+	if (stats.ids_ahead && !this_round.rides)
+		fail("ids were ahead without max_ahead_ms");
+	ids_ahead += stats.ids_ahead;
 	for (int i = 0; i < FILES; i++)
 		close(this_round.files[i].fd);
 	close(this_round.writer);
-	printf("# seed %" PRIu64 ": %" PRIu64 " ids\n", seed, ids);
+	printf("# seed %" PRIu64 ": %" PRIu64 " ids, %llu ahead\n", seed, ids, stats.ids_ahead);
 }
 
 /* A fuzzer that no longer reaches a refusal would go on passing. */
@@ -165,6 +168,8 @@ static void check_reach(void)
 	for (size_t i = 0; i < COUNT(wanted); i++)
 		if (!read_errors[wanted[i]])
 			fail("no read failed with %s", strerrorname_np(wanted[i]));
+	if (!ids_ahead)
+		fail("no id was ahead of the clock");
 	for (int err = 0; err < ERRNOS; err++)
 		if (read_errors[err])
 			printf("# %s: %u reads\n", strerrorname_np(err), read_errors[err]);
@@ -201,7 +206,7 @@ static bool parse(const char *text, uint64_t *value)
 
 int main(int argc, char **argv)
 {
-	/* Every layout, with and without rewinds. */
+	/* Every layout, with and without rewinds. Half of these rounds set max_ahead_ms. */
 	const uint64_t full_set = 2 * COUNT(layouts);
 	uint64_t rounds = full_set;
 

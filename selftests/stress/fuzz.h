@@ -14,6 +14,7 @@
 #define FILES	 3
 #define READ_MAX 8192 /* ids */
 #define ERRNOS	 256
+#define AHEAD_MS 2000 /* the largest max_ahead_ms that a round sets */
 
 /* Counts disturbances, so that a thread can tell whether one overlapped its call. */
 struct disturbance {
@@ -39,6 +40,8 @@ struct thread {
 struct round {
 	struct snowflake_info layout;
 	bool rewinds; /* they void the promise of order, so only some rounds have them */
+	bool rides; /* max_ahead_ms relaxes the promise of true timestamps, so the same */
+	atomic_llong boot_ns; /* the furthest that the clock has been ahead of CLOCK_BOOTTIME */
 	int writer;
 	struct shared_file files[FILES];
 	struct disturbance clock;
@@ -63,6 +66,14 @@ static inline int64_t wall_ms(void)
 	return clock_ns(CLOCK_REALTIME) / NS_PER_MS;
 }
 
+static inline void raise_to(atomic_llong *mark, int64_t value)
+{
+	long long seen = *mark;
+
+	while (seen < value && !atomic_compare_exchange_weak(mark, &seen, value))
+		;
+}
+
 /* reads.c */
 void op_read_burst(struct thread *self);
 void op_read_bulk(struct thread *self);
@@ -74,13 +85,16 @@ void op_reopen(struct thread *self);
 
 /* control.c */
 struct snowflake_info get_info(void);
+void set_clock(int64_t ns);
 void op_set(struct thread *self);
 void op_extend(struct thread *self);
 void op_revoke(struct thread *self);
 void op_junk_ioctl(struct thread *self);
 void op_step_clock(struct thread *self);
+void op_leap_second(struct thread *self);
 void op_recover(struct thread *self);
 void op_tune(struct thread *self);
+void op_tune_ahead(struct thread *self);
 void op_observe(struct thread *self);
 void op_signal(struct thread *self);
 void op_migrate(struct thread *self);

@@ -45,24 +45,19 @@ static struct call begin_on_any_file(struct thread *self)
 	return pick(self, 3) ? begin(file, file->fd) : begin(NULL, self->fd);
 }
 
-static void raise_to(atomic_llong *mark, int64_t value)
-{
-	long long seen = *mark;
-
-	while (seen < value && !atomic_compare_exchange_weak(mark, &seen, value))
-		;
-}
-
 static void check_truthful(const struct call *call, const uint64_t *ids, size_t count)
 {
-	int64_t now_ms = wall_ms();
+	int64_t now_ms = wall_ms(), lead_ms = this_round.rides ? AHEAD_MS : 0;
+	int64_t unstepped_ms = (clock_ns(CLOCK_BOOTTIME) + this_round.boot_ns) / NS_PER_MS;
 
+	if (id_ms(&this_round.layout, ids[count - 1]) > unstepped_ms)
+		fail("id %" PRIu64 " is ahead of a clock that was never set back", ids[count - 1]);
 	if (this_round.clock.begun != call->steps)
 		return;
 	for (size_t i = 0; i < count; i++) {
 		int64_t ms = id_ms(&this_round.layout, ids[i]);
 
-		if (ms < call->wall_ms || ms > now_ms)
+		if (ms < call->wall_ms || ms > now_ms + lead_ms)
 			fail("a read from %" PRId64 " to %" PRId64 " got an id of %" PRId64,
 			     call->wall_ms, now_ms, ms);
 	}
