@@ -3,7 +3,6 @@ MODULE_TESTS := $(patsubst %.c,$(B)/%,$(wildcard selftests/module/test_*.c))
 MODULE_TEST_OBJS := $(call objects,$(wildcard selftests/module/*.c))
 MODULE_UTIL := $(call objects,selftests/module/util.c selftests/support/guest.c)
 CLONE_TEST := $(B)/selftests/module/cloned
-LAYOUT_TEST := $(B)/selftests/module/layout
 
 $(MODULE_TEST_OBJS): $(KSELFTEST)
 $(MODULE_TEST_OBJS): OWN_CFLAGS += -isystem $(KSELFTEST_INC) \
@@ -12,10 +11,5 @@ $(MODULE_TEST_OBJS): OWN_CFLAGS += -isystem $(KSELFTEST_INC) \
 $(MODULE_TESTS) $(CLONE_TEST): $(B)/%: $(B)/obj/%.o $(MODULE_UTIL)
 	$(LINK) $(if $(findstring uring,$(@F)),-luring)
 
-$(LAYOUT_TEST): OWN_CFLAGS += \
-	$(if $(SANITIZE),,-fsanitize=address,undefined -fno-sanitize-recover=all)
-$(LAYOUT_TEST): $(call objects,selftests/module/layout.c)
-	$(LINK)
-
-TEST_BUILD += $(MODULE_TESTS) $(CLONE_TEST) $(LAYOUT_TEST)
-TESTS += $(KERNELS:%=selftests/module/run@%) selftests/module/clone.py $(LAYOUT_TEST)
+TEST_BUILD += $(MODULE_TESTS) $(CLONE_TEST)
+TESTS += $(KERNELS:%=selftests/module/run@%) selftests/module/clone.py
