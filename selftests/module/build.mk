@@ -11,5 +11,10 @@ $(MODULE_TEST_OBJS): OWN_CFLAGS += -isystem $(KSELFTEST_INC) \
 $(MODULE_TESTS) $(CLONE_TEST): $(B)/%: $(B)/obj/%.o $(MODULE_UTIL)
 	$(LINK) $(if $(findstring uring,$(@F)),-luring)
 
-TEST_BUILD += $(MODULE_TESTS) $(CLONE_TEST)
-TESTS += $(KERNELS:%=selftests/module/run@%) selftests/module/clone.py
+.PHONY: kselftest-install
+kselftest-install: $(KSELFTEST)
+	@$(MAKE) -s -C selftests O=$(SNOWFLAKE_BUILD)/kselftest install
+
+TEST_BUILD += $(MODULE_TESTS) $(CLONE_TEST) kselftest-install
+TESTS += $(KERNELS:%=selftests/module/run@%) selftests/module/clone.py \
+	selftests/module/kselftest@default,1

@@ -228,7 +228,8 @@ static void run(struct __test_metadata *_metadata, struct trouble chosen)
 	unsigned int round;
 
 	trouble = &chosen;
-	ASSERT_GE(sysconf(_SC_NPROCESSORS_ONLN), CPUS);
+	if (sysconf(_SC_NPROCESSORS_ONLN) < CPUS)
+		SKIP(return, "needs %d CPUs", CPUS);
 	ledger = mmap(NULL, sizeof(*ledger), PROT_READ | PROT_WRITE,
 		      MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	ASSERT_NE(MAP_FAILED, ledger);

@@ -3,18 +3,29 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "guest.h"
 
+#define KSFT_SKIP 4
+
+static const char *module_path = "/snowflake.ko";
+
 static void __attribute__((constructor(101))) require_guest(void)
 {
-	if (!access(GUEST_MODULE, F_OK))
+	const char *disposable = getenv("SNOWFLAKE_DISPOSABLE");
+
+	if (disposable && !strcmp(disposable, "1")) {
+		module_path = getenv("SNOWFLAKE_MODULE") ?: module_path;
 		return;
-	fprintf(stderr, "%s loads modules and sets the clock: run it with selftests/vm/run\n",
-		program_invocation_short_name);
-	_exit(1);
+	}
+	if (!access(module_path, F_OK))
+		return;
+	dprintf(STDOUT_FILENO, "TAP version 13\n1..0 # SKIP %s %s\n", program_invocation_short_name,
+		"loads modules and sets the clock: use selftests/vm/run, or SNOWFLAKE_DISPOSABLE=1");
+	_exit(KSFT_SKIP);
 }
 
 void guest_die(const char *what)
@@ -35,7 +46,7 @@ int guest_open(const char *path, int flags)
 
 int guest_try_load(const char *params)
 {
-	int fd = guest_open(GUEST_MODULE, O_RDONLY);
+	int fd = guest_open(module_path, O_RDONLY);
 	int err = syscall(SYS_finit_module, fd, params, 0) ? -errno : 0;
 
 	close(fd);

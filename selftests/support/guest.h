@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * For programs that load the module and set the clock. Linking guest.c makes a
- * program refuse to start outside a test guest. A failure here ends the program.
+ * program skip outside a test guest, unless SNOWFLAKE_DISPOSABLE=1 says that
+ * the machine may be treated as one. SNOWFLAKE_MODULE then names snowflake.ko.
+ * A failure here ends the program.
  */
 #ifndef SELFTESTS_GUEST_H
 #define SELFTESTS_GUEST_H
@@ -9,9 +11,8 @@
 #include <stdint.h>
 #include <time.h>
 
-#define GUEST_MODULE "/snowflake.ko"
-#define NS_PER_MS    1000000LL
-#define NS_PER_S     1000000000LL
+#define NS_PER_MS 1000000LL
+#define NS_PER_S  1000000000LL
 
 void guest_die(const char *what) __attribute__((noreturn));
 
