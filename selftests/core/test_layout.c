@@ -1,34 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Seeded properties of the module's id arithmetic, on the host. SEED picks other cases. */
+/* Seeded properties of the id arithmetic. */
 #include <kselftest_harness.h>
 
-#include "../../module/core/layout.h"
+#include "core/layout.h"
+#include "random.h"
 
 #define CASES 200000
-
-static u64 state;
-
-static void __attribute__((constructor)) seed(void)
-{
-	state = getenv("SEED") ? strtoull(getenv("SEED"), NULL, 10) : 1;
-}
-
-static u64 random_bits(void)
-{
-	u64 mixed;
-
-	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-	mixed = (state ^ state >> 32) * 0xd6e8feb86659fd93ULL;
-	return mixed ^ mixed >> 32;
-}
-
-/* 0 to @max, with each end a quarter of the time. */
-static u64 up_to(u64 max)
-{
-	u64 dice = random_bits() % 4;
-
-	return dice == 0 ? 0 : dice == 1 ? max : random_bits() % (max + 1);
-}
 
 static struct sf_layout valid_layout(void)
 {
