@@ -124,10 +124,11 @@ static int sf_wait_for_next_ms(struct sf_core *core, const struct sf_share *shar
 
 	/*
 	 * While ids are ahead, a late waker delays every later millisecond too.
-	 * When the clock has just caught up, it has already waited for the pace.
+	 * A reader that the clock overtakes in its sleep waits a third
+	 * millisecond, so nothing is added when the clock is that close.
 	 */
 	if (core->paced_ms == core->last_ms)
-		step_ns = ask->now_ns < core->last_ms * SF_NS_PER_MS ? step_ns / 2 : 0;
+		step_ns = core->last_ms - sf_ns_to_ms(ask->now_ns) > 3 ? step_ns / 2 : 0;
 	run->behind = false;
 	run->wait_ns = sf_until_next_ms(core, ask);
 	if (!light && lost < SF_WAKE_STEPS && sf_is_recent(core->shared_ms, core->last_ms))
