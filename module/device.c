@@ -120,7 +120,7 @@ static noinline ssize_t sf_read_ids(struct sf_reader *reader, u64 __user *buf,
 	return done ? done * sizeof(u64) : err;
 }
 
-/* One id is the common read, and read_iter alone would make it a quarter dearer. */
+/* Most reads are of one id, and would cost a quarter more if they went through read_iter. */
 static ssize_t sf_device_read(struct file *file, char __user *buf, size_t size, loff_t *pos)
 {
 	struct sf_reader *reader = file->private_data;

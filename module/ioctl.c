@@ -97,7 +97,7 @@ long sf_ioctl(struct file *file, unsigned int cmd, unsigned long pointer)
 		err = copy_struct_from_user(&arg, size, user, user_size);
 		if (err)
 			return err == -E2BIG ? -EINVAL : err;
-		/* Find out before the change, not after, that the answer has nowhere to go. */
+		/* A buffer that cannot take the answer must fail before the grant changes. */
 		if (_IOC_DIR(cmd) & _IOC_READ && sf_copy_out(user, user_size, &arg, size))
 			return -EFAULT;
 	}

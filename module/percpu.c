@@ -16,8 +16,8 @@
 #include "percpu.h"
 
 /*
- * A range is an eighth of what its CPU has served in this millisecond. An idle
- * CPU so takes none, and busy ones leave few ids unused at the end.
+ * A range is an eighth of what its CPU has served in this millisecond. So an
+ * idle CPU takes none, and busy ones leave few ids unused at the end.
  */
 #define SF_RANGE_SHIFT 3
 #define SF_RANGE_MAX   64
@@ -36,7 +36,7 @@ static DEFINE_PER_CPU(struct sf_range, sf_ranges) = {
 	.lock = INIT_LOCAL_LOCK(lock),
 };
 
-/* Another thread of the same file may have got further meanwhile. */
+/* Never lowers it: another thread that reads the same file may have got a later id meanwhile. */
 static __always_inline void sf_raise_last_id(struct sf_consumer *consumer, s64 seen, s64 id)
 {
 	while (!atomic64_try_cmpxchg_relaxed(&consumer->last_id, &seen, id) && seen < id)
@@ -65,7 +65,7 @@ static __always_inline s64 sf_range_serve(struct sf_range *range, struct sf_cons
 	return first;
 }
 
-/* Counts ids cut under @serial. The range of another serial is over. */
+/* Counts ids that this CPU cut under @serial, and drops a range that is from an older one. */
 static __always_inline void sf_range_count(struct sf_range *range, unsigned long serial, u32 count)
 {
 	if (range->serial != serial) {
@@ -76,7 +76,7 @@ static __always_inline void sf_range_count(struct sf_range *range, unsigned long
 	range->served += count;
 }
 
-/* The size of the next range. One that could not serve this file is kept for others. */
+/* The size of the next range; 0 while the present one has ids that other files could use. */
 static __always_inline u32 sf_range_next_size(const struct sf_range *range)
 {
 	if (range->served < 1 << SF_RANGE_SHIFT || range->left ||

@@ -7,7 +7,7 @@
 #include "reader.h"
 #include "trace.h"
 
-/* A longer wait looks up this often, to notice a corrected clock or a new grant. */
+/* A longer wait wakes this often, to notice a corrected clock, a new grant or a new setting. */
 #define SF_WAIT_SLICE_NS (50 * NSEC_PER_MSEC)
 
 static enum hrtimer_restart sf_reader_wake(struct hrtimer *timer)
@@ -31,7 +31,7 @@ void sf_reader_destroy(struct sf_reader *reader)
 	sf_consumer_destroy(&reader->consumer);
 }
 
-/* Waits are relative: one until a wall-clock time would grow with a rollback. */
+/* Waits are for a duration. One until a time of day would get longer if the clock stepped back. */
 static ktime_t sf_wait_slice(const struct sf_run *run)
 {
 	return ns_to_ktime(min_t(s64, run->wait_ns, SF_WAIT_SLICE_NS));

@@ -8,9 +8,9 @@
  *	grant.h		which slot, and which timestamps, ids may have
  *	cursor.h	taking ids
  *
- * Nothing here locks, sleeps, logs, allocates or reads a clock. The caller
- * holds one lock around each call, and reads the clock after it has the lock:
- * an earlier reading could be older than the newest id, and would look like a
+ * Nothing here locks, sleeps, logs, allocates or reads a clock. The caller has
+ * the struct to itself during a call, and reads the clock only once it has: an
+ * earlier reading could be older than the newest id, and would look like a
  * clock that was set back.
  */
 #ifndef _SNOWFLAKE_CORE_CORE_H

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The cursor, and how readers share a millisecond that has too few ids for
+ * them all. docs/design.md gives the reasons.
+ */
 #include "cursor.h"
 #include "state.h"
 
@@ -12,9 +16,10 @@
 #define SF_SHARED_MS	 100
 
 /*
- * A heavy reader wakes one step earlier for each millisecond since it last won,
- * which makes a few of them take turns. In a crowd many run out of steps. The
- * next millisecond then keeps ids for those that have waited longest.
+ * A heavy reader wins a millisecond by taking more than SF_LIGHT_IDS in it. It
+ * wakes one step earlier for each millisecond since its last win, so that a few
+ * such readers take turns. In a crowd, many run out of steps. The next
+ * millisecond then keeps ids for those that have waited longest.
  */
 #define SF_WAKE_STEPS	16
 #define SF_WAKE_STEP_NS 10000
@@ -92,7 +97,7 @@ static void sf_ask_for_turn(struct sf_core *core, struct sf_share *share, u32 wa
 		next->ids += want;
 }
 
-/* The wait until the next millisecond may be opened; 0 or less if ids that are ahead may now. */
+/* The wait until the next millisecond may be opened; 0 if ids that are ahead may move now. */
 static s64 sf_until_next_ms(struct sf_core *core, const struct sf_ask *ask)
 {
 	s64 now_ms = sf_ns_to_ms(ask->now_ns), lead_ms = core->last_ms - now_ms;
@@ -232,7 +237,7 @@ int sf_core_cut(struct sf_core *core, struct sf_share *share, const struct sf_as
 		sf_open_ms(core, now_ms);
 	room = sf_find_room(core, share, ask);
 	/* Asked even if there is room, so that the pace starts with the first read after a step. */
-	if (rollback && sf_until_next_ms(core, ask) <= 0 && !room) {
+	if (rollback && !sf_until_next_ms(core, ask) && !room) {
 		sf_open_ms(core, core->last_ms + 1);
 		core->paced_ms = core->last_ms;
 		core->advance_ns = ask->mono_ns + SF_AHEAD_PACE_NS;
@@ -283,7 +288,7 @@ int sf_core_peek(struct sf_core *core, const struct sf_share *share, const struc
 	if (state != SNOWFLAKE_STATE_READY)
 		return sf_wait_or_refuse(core, state, ask->now_ns, run);
 	if (now_ms > core->last_ms || sf_room(core, share, allowance) ||
-	    sf_until_next_ms(core, ask) <= 0)
+	    !sf_until_next_ms(core, ask))
 		return 0;
 	return sf_wait_for_next_ms(core, share, allowance, ask, run);
 }

@@ -48,7 +48,10 @@ int sf_core_cut(struct sf_core *core, struct sf_share *share, const struct sf_as
  */
 s64 sf_core_cut_one(struct sf_core *core, struct sf_share *share, s64 now_ms);
 
-/* What a non-blocking cut of one id would return at @ask's time. It takes and counts nothing. */
+/*
+ * What a non-blocking cut of one id would return at @ask's time. It takes and
+ * counts nothing, but may start the timing of ids that are ahead.
+ */
 int sf_core_peek(struct sf_core *core, const struct sf_share *share, const struct sf_ask *ask,
 		 struct sf_run *run);
 
