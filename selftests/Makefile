@@ -18,12 +18,12 @@ SUBMAKE = $(MAKE) --no-print-directory -C $(O)/module OUTPUT=$(abspath $(O))/mod
 .PHONY: all run_tests install clean
 
 all run_tests: $(O)/lib.mk
-	@$(SUBMAKE) $@
+	@+$(SUBMAKE) $@
 
 install: $(O)/lib.mk
-	@$(SUBMAKE) install INSTALL_PATH=$(abspath $(INSTALL_PATH))/module
+	@+$(SUBMAKE) install INSTALL_PATH=$(abspath $(INSTALL_PATH))/module
 	cp -r $(O)/kselftest $(O)/run_kselftest.sh $(INSTALL_PATH)
-	@$(SUBMAKE) -s emit_tests COLLECTION=module >$(INSTALL_PATH)/kselftest-list.txt
+	@+$(SUBMAKE) -s emit_tests COLLECTION=module >$(INSTALL_PATH)/kselftest-list.txt
 
 clean:
 	$(RM) -r $(addprefix $(O)/,lib.mk run_kselftest.sh kselftest kselftest*.h kselftest_install module)
