@@ -8,6 +8,8 @@
 #define CREATE_TRACE_POINTS
 #include "trace.h"
 
+#define SF_LOG_FIELDS ": dc=%d worker=%d last_ms=%lld now_ms=%lld\n"
+
 struct sf_generator sf_gen = {
 	.lock = __SPIN_LOCK_UNLOCKED(sf_gen.lock),
 	.logged_state = SNOWFLAKE_STATE_UNCONFIGURED,
@@ -37,15 +39,13 @@ static noinline void sf_unlock_and_log(enum snowflake_state state, bool ahead, s
 	spin_unlock(&sf_gen.lock);
 
 	if (ahead)
-		pr_warn_ratelimited(
-			"ids are ahead of the clock: dc=%d worker=%d last_ms=%lld now_ms=%lld\n",
-			dc, worker, last_ms, now_ms);
+		pr_warn_ratelimited("ids are ahead of the clock" SF_LOG_FIELDS, dc, worker, last_ms,
+				    now_ms);
 	else if (state == SNOWFLAKE_STATE_READY)
-		pr_info_ratelimited("state ready: dc=%d worker=%d last_ms=%lld now_ms=%lld\n", dc,
-				    worker, last_ms, now_ms);
+		pr_info_ratelimited("state ready" SF_LOG_FIELDS, dc, worker, last_ms, now_ms);
 	else
-		pr_warn_ratelimited("state %s: dc=%d worker=%d last_ms=%lld now_ms=%lld\n",
-				    sf_state_name(state), dc, worker, last_ms, now_ms);
+		pr_warn_ratelimited("state %s" SF_LOG_FIELDS, sf_state_name(state), dc, worker,
+				    last_ms, now_ms);
 }
 
 /*

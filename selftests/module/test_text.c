@@ -172,20 +172,15 @@ TEST(pread_of_whole_lines_on_a_descriptor_that_processes_share)
 
 TEST(cat_and_read_in_a_shell)
 {
-	int64_t ids[6];
-	char line[32];
-	FILE *shell;
+	static const char script[] = "a=$(cat $0) && read -r b <$0 && read -r c <$0 && "
+				     "[ ${#a}${#b}${#c} = 191919 ] && [ $a != $b ] && [ $b != $c ]";
+	pid_t child;
 
 	fresh("dc=1 worker=4");
-	shell = popen("for i in 1 2 3; do id=$(cat " TEXT_DEVICE
-		      "); echo $id; read -r id <" TEXT_DEVICE "; echo $id; done",
-		      "r");
-	for (int i = 0; i < 6; i++) {
-		ASSERT_NE(NULL, fgets(line, sizeof(line), shell));
-		ids[i] = parse(line);
-	}
-	EXPECT_TRUE(distinct_ids(ids, 6));
-	EXPECT_EQ(0, pclose(shell));
+	child = fork();
+	if (!child)
+		_exit(execlp("sh", "sh", "-c", script, TEXT_DEVICE, NULL));
+	EXPECT_EQ(0, reap(child));
 }
 
 TEST(refusals)
