@@ -3,7 +3,7 @@
 
 _snowflaked() {
 	local word=$2 before=$3 command='' words='' earlier
-	local commands='init run release slots who reserve confirm-clock confirm-clone move repair'
+	local commands='init run release slots who reserve delay confirm-clock confirm-clone move repair'
 
 	[[ $before != = ]] || before=${COMP_WORDS[COMP_CWORD - 2]}
 	for earlier in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -12,17 +12,19 @@ _snowflaked() {
 
 	case $command in
 	'') words='--version' ;;
-	init) words='--floor --after-id --layout' ;;
+	init) words='--floor --after-id --force --layout' ;;
+	run) words='--release' ;;
 	slots) words='--dc --all --json' ;;
 	who) words='--json' ;;
-	reserve) words='--dc --for --undo --floor --after-id' ;;
-	repair) words='--dc --floor --after-id' ;;
+	reserve) words='--dc --for --undo --floor --after-id --force' ;;
+	delay) words='--dc --undo --floor --after-id --force' ;;
+	repair) words='--dc --for --floor --after-id --force --header --layout' ;;
 	esac
 	words+=' --config --help'
 	if [[ $word != -* ]]; then
 		case $command in
 		'') words=$commands ;;
-		who | reserve | repair) words='' ;;
+		who | reserve | delay | repair) words='' ;;
 		esac
 	fi
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 SIM_OBJS := $(call objects,$(wildcard selftests/daemon/sim/*.c module/core/*.c)) $(LEASE_OBJS)
-SIM_PROGRAMS := $(addprefix $(B)/selftests/daemon/,simulate test_lease)
+SIM_PROGRAMS := $(addprefix $(B)/selftests/daemon/,drills simulate test_lease)
 
 $(B)/obj/selftests/daemon/%.o: OWN_CPPFLAGS += -Imodule
 TIDY_FLAGS += -Imodule

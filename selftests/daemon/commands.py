@@ -213,7 +213,7 @@ class Slots(HostCase):
         self.command("reserve", "--undo", 0)
         self.assertGreater(self.slots()[1, 0]["end_ms"], before)
         ahead = before + 3600000
-        self.command("reserve", "--undo", "--after-id", small_id(ahead, 1, 1), "1-2")
+        self.command("reserve", "--undo", "--after-id", small_id(ahead, 1, 1), "--force", "1-2")
         self.command("reserve", "--undo", "--floor", "now", "1-2")
         for worker in 1, 2:
             row = self.slots("--dc", 1)[1, worker]

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Seeded storms of faults, each followed by a calm. No two windows of a slot
- * may overlap, and in the calm every host must get ids and keep them.
+ * Seeded storms of faults and of an admin's commands, each followed by a calm.
+ * No two windows of a slot may overlap. In the calm every host must get ids, and
+ * keep them, within RECOVERY_MS of the last time that the storm has used up.
  *
  *	simulate		10,000 small fleets and one of 1,024 hosts
  *	simulate FIRST COUNT	those small seeds; with a count of 1, every log line
@@ -28,20 +29,29 @@ enum fault {
 	SNAPSHOT,
 	RESTORE,
 	FORK,
-	ADMIN,
+	UNTOLD_RESTORE,
+	UNTOLD_FORK,
+	AHEAD,
+	MOVE,
+	RESERVE,
+	DELAY,
+	DAMAGE,
 	STORE_CRASH,
 	FAULTS,
 };
+
+#define UNTOLD (1U << UNTOLD_RESTORE | 1U << UNTOLD_FORK)
 
 struct storm {
 	size_t hosts; /* those that must recover; the rest are switched off in the calm */
 	int64_t one_in; /* events for each fault */
 	unsigned int enabled; /* a bit for each fault, since some hide others */
 	struct host snapshot, *snapshot_of;
+	int64_t snapshot_ms;
 };
 
 static uint64_t fault_counts[FAULTS];
-static uint64_t grants, adoptions, twins, late_writes;
+static uint64_t grants, adoptions, twins, late_writes, give_backs, resumes, repairs, ahead;
 static bool verbose;
 
 /* Up to 16 windows, and as often a few milliseconds as many seconds. */
@@ -55,24 +65,49 @@ static int64_t some_skew(struct world *world)
 	return world_below(world, 2) ? some_time(world) : -some_time(world);
 }
 
-static void act_as_admin(struct host *host, bool move)
+static void move(struct host *host)
 {
+	struct slot target = host->settings.slot;
+
+	admin_attend(host);
 	if (!host_asleep(host) || host->lease.settings.release_only)
 		return;
-	if (host->lease.cloned)
-		lease_confirm_clone(&host->lease);
-	else if (host->lease.jumped)
-		lease_confirm_clock(&host->lease);
-	else if (move)
-		lease_move(&host->lease, host->settings.slot);
-	else
-		return;
+	/* The calm gives a host its own worker back. */
+	if (target.worker != LEASE_AUTO)
+		target.worker = world_below(host->world, host->world->slot_count);
+	lease_move(&host->lease, target);
 	host_wake(host);
+}
+
+static void delay(struct host *host, uint32_t first)
+{
+	struct world *world = host->world;
+	uint32_t last = min64(first + world_below(world, 4), world->slot_count - 1);
+
+	if (world_below(world, 2))
+		admin_undelay(host, first);
+	else
+		admin_delay(host, world_below(world, 2) ? change_delay : change_unreserve, first,
+			    last, world->now_ms + some_skew(world));
+}
+
+/* The VM goes on from the moment of its snapshot, and may be shut down or restarted at once. */
+static void restore_untold(struct storm *storm, struct host *host)
+{
+	struct world *world = host->world;
+	int64_t age_ms = world->now_ms - storm->snapshot_ms;
+
+	host_restore(host, &storm->snapshot, false);
+	host->booted_at_ms += age_ms;
+	host->skew_ms -= world_below(world, 2) * age_ms;
+	if (world_below(world, 2))
+		host_start(host, world_below(world, 2));
 }
 
 static void inject(struct storm *storm, struct host *host, enum fault fault)
 {
 	struct world *world = host->world;
+	uint32_t worker = world_below(world, world->slot_count);
 
 	switch (fault) {
 	case KILL:
@@ -96,6 +131,7 @@ static void inject(struct storm *storm, struct host *host, enum fault fault)
 		host_free(&storm->snapshot);
 		host_snapshot(host, &storm->snapshot);
 		storm->snapshot_of = host;
+		storm->snapshot_ms = world->now_ms;
 		break;
 	case RESTORE:
 		if (storm->snapshot_of)
@@ -105,8 +141,33 @@ static void inject(struct storm *storm, struct host *host, enum fault fault)
 		if (world->host_count < world->host_room)
 			host_restore(host_add(world, "", 0, 0), host, true);
 		break;
-	case ADMIN:
-		act_as_admin(host, true);
+	case UNTOLD_RESTORE:
+		if (storm->snapshot_of)
+			restore_untold(storm, storm->snapshot_of);
+		break;
+	case UNTOLD_FORK:
+		if (storm->snapshot_of && world->host_count < world->host_room)
+			restore_untold(storm, host_add(world, "", 0, 0));
+		break;
+	case AHEAD:
+		host->max_ahead_ms = world_below(world, 3) ? some_time(world) * 4 : 0;
+		host->module.core.max_ahead_ms = host->max_ahead_ms;
+		break;
+	case MOVE:
+		move(host);
+		break;
+	case RESERVE:
+		if (!admin_unreserve(host, worker))
+			admin_reserve(host, worker);
+		break;
+	case DELAY:
+		delay(host, worker);
+		break;
+	case DAMAGE:
+		if (!admin_repair(host, worker))
+			sim_store_damage(world, worker, world_below(world, 2));
+		if (world_below(world, 2))
+			admin_repair(host, worker);
 		break;
 	default:
 		/* One store for the fleet, so it must not fail once for each host. */
@@ -158,7 +219,17 @@ static void calm(struct world *world, size_t hosts)
 			host_power_off(&world->hosts[i]);
 	}
 	/* Writes from the storm are still on their way. */
-	world_run(world, WINDOW_MS);
+	world_run(world, 8 * WINDOW_MS);
+	world->hurried_admin = true;
+	for (uint32_t i = 0; i < world->slot_count; i++) {
+		admin_repair(world->hosts, i);
+		admin_unreserve(world->hosts, i);
+	}
+	for (struct host *host = world->hosts; host < world->hosts + hosts; host++) {
+		if (host->lease.settings.slot.worker != host->settings.slot.worker ||
+		    host->lease.move_wanted)
+			host_kill(host);
+	}
 	deadline_ms = max64(latest_trace_ms(world), world->now_ms + 16 * WINDOW_MS) + RECOVERY_MS;
 
 	while (world->now_ms - steady_since_ms < 4 * WINDOW_MS) {
@@ -169,7 +240,7 @@ static void calm(struct world *world, size_t hosts)
 		}
 		world_run(world, WINDOW_MS / 6);
 		for (struct host *host = world->hosts; host < world->hosts + hosts; host++) {
-			act_as_admin(host, false);
+			admin_attend(host);
 			if (module_read(host) != SNOWFLAKE_STATE_READY) {
 				steady_since_ms = world->now_ms;
 				starved = host;
@@ -191,8 +262,9 @@ static void check_history(struct world *world)
 
 			if (window->start_ms == window->end_ms)
 				continue;
-			if (tenure ? strcmp(tenure->host, window->host) != 0 :
-				     slot->durable.record.history_len < RECORD_HISTORY)
+			if (tenure ?
+				    strncmp(tenure->host, window->host, strlen(window->host)) != 0 :
+				    slot->durable.record.history_len < RECORD_HISTORY)
 				world_violate(world, "the history does not name %s", window->host);
 		}
 	}
@@ -213,8 +285,10 @@ static bool weather(struct world *world, struct storm *storm, uint64_t seed, uin
 	}
 	world_run(world, STORM_MS);
 	calm(world, storm->hosts);
-	check_history(world);
-	if (world->count.fences)
+	if (!world->count.repairs && !world->count.untold)
+		check_history(world);
+	/* A record that an untold copy or delay --undo has lowered does look like one. */
+	if (world->count.fences && !world->count.untold && !world->count.undelays)
 		world_violate(world, "a host took the store for one that went back");
 
 	passed = !world->violation[0];
@@ -224,6 +298,10 @@ static bool weather(struct world *world, struct storm *storm, uint64_t seed, uin
 	adoptions += world->count.adoptions;
 	twins += world->count.twins;
 	late_writes += world->count.late_writes_landed;
+	give_backs += world->count.give_backs;
+	resumes += world->count.resumes;
+	repairs += world->count.repairs;
+	ahead += world->count.ids_ahead;
 	*digest = world->digest;
 	host_free(&storm->snapshot);
 	world_destroy(world);
@@ -246,9 +324,15 @@ static bool small_fleet(uint64_t seed, uint64_t *digest)
 		/* An automatic host may take a fixed one's slot for good. */
 		.hosts = kind == MIXED ? 1 : min64(count, world->slot_count),
 		.one_in = 6 << world_below(world, 6),
-		.enabled = world_below(world, 2) ? ~0U : (unsigned int)world_random(world),
+		.enabled = world_below(world, 4) ? (unsigned int)world_random(world) : ~0U,
 	};
 
+	/* An untold copy cannot know what became of a record that is lost as well. */
+	storm.enabled &= world_below(world, 2) ? ~(1U << DAMAGE) : ~UNTOLD;
+	/* The copies of a VM would each have a file store of their own. */
+	if (kind == FILE_STORE && storm.enabled >> DAMAGE & 1)
+		storm.enabled &= ~(1U << FORK);
+	world->has_file_times = world_below(world, 2);
 	world->bad_calls_in_100 = world_below(world, 50);
 	for (size_t i = 0; i < count; i++) {
 		bool automatic = kind == AUTO || (kind == MIXED && i % 2);
@@ -266,7 +350,7 @@ static bool small_fleet(uint64_t seed, uint64_t *digest)
 
 static bool large_fleet(uint64_t seed)
 {
-	struct storm storm = { .hosts = 1024, .one_in = 60, .enabled = ~0U };
+	struct storm storm = { .hosts = 1024, .one_in = 60, .enabled = ~UNTOLD };
 	struct world *world = world_create(seed, 10, storm.hosts + 64);
 	uint64_t digest;
 
@@ -312,7 +396,10 @@ static bool reached_everything(void)
 	printf("# %" PRIu64 " faults, %" PRIu64 " grants, %" PRIu64 " adoptions, ", faults, grants,
 	       adoptions);
 	printf("%" PRIu64 " twins, %" PRIu64 " late writes landed\n", twins, late_writes);
-	return rarest > 1000 && adoptions > 1000 && twins > 100 && late_writes > 1000;
+	printf("# %" PRIu64 " repairs, %" PRIu64 " resumed, ", repairs, resumes);
+	printf("%" PRIu64 " surpluses given back, %" PRIu64 " reads ahead\n", give_backs, ahead);
+	return rarest > 1000 && adoptions > 1000 && twins > 100 && late_writes > 1000 &&
+	       resumes > 100 && give_backs > 100 && ahead > 1000;
 }
 
 static bool report(bool passed, const char *name)

@@ -229,7 +229,6 @@ TEST_F(lease, an_unannounced_twin_is_found_at_the_next_renewal)
 	struct host *host = boot(add("a", LEASE_AUTO)), *twin = add("", 0);
 	uint32_t worker = worker_of(host);
 
-	world->promise_void = true;
 	host_restore(twin, host, false);
 	run(RENEW + 2 * MOMENT);
 	EXPECT_EQ(1, world->count.twins);
@@ -564,7 +563,7 @@ TEST_F(lease, move_leaves_a_healthy_host_alone)
 	lease_move(&host->lease, host->settings.slot);
 	host_wake(host);
 	EXPECT_TRUE(ready_throughout(host, MOMENT));
-	EXPECT_STREQ("the slot is not spoiled", host->lease.refusal);
+	EXPECT_STREQ("this host has ids, so there is no need to move", host->lease.refusal);
 }
 
 TEST_F(lease, auto_does_not_take_a_spoiled_slot)

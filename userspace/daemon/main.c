@@ -14,9 +14,10 @@ struct command {
 };
 
 static const struct command commands[] = {
-	{ "init", init_command, NULL, " [--floor TIME | --after-id ID] [--layout LAYOUT]",
+	{ "init", init_command, NULL, " [--floor TIME | --after-id ID] [--force] [--layout LAYOUT]",
 	  "create the store; no id will be older than the floor (default: now)" },
-	{ "run", run_command, NULL, "", "claim a slot and keep renewing it, in the foreground" },
+	{ "run", run_command, NULL, " [--release]",
+	  "claim a slot and keep renewing it; with --release, free it when told to stop" },
 	{ "release", release_command, NULL, "",
 	  "with the daemon stopped, end the grant and free the slot" },
 	{ "slots", slots_command, NULL, " [--dc N] [--all] [--json]",
@@ -24,16 +25,20 @@ static const struct command commands[] = {
 	{ "who", who_command, "an id", " [--json] ID...",
 	  "show the host that held an id's slot at its time" },
 	{ "reserve", reserve_command, "workers",
-	  " [--dc N] [--for NAME | --undo [--floor TIME | --after-id ID]] WORKERS...",
+	  " [--dc N] [--for NAME | --undo [--floor TIME | --after-id ID] [--force]] WORKERS...",
 	  "keep slots such as 0-3,7 for another generator, or give them back" },
+	{ "delay", delay_command, "workers",
+	  " [--dc N] [--undo] [--floor TIME | --after-id ID] [--force] WORKERS...",
+	  "make slots start no earlier than the floor, or take that back" },
 	{ "confirm-clock", confirm_clock_command, NULL, "",
 	  "let the daemon renew across a forward jump of the clock" },
 	{ "confirm-clone", confirm_clone_command, NULL, "",
 	  "let the daemon use a file store that was restored with its VM" },
 	{ "move", move_command, NULL, "",
-	  "move the daemon off a spoiled slot, to the worker now configured" },
+	  "move the daemon to the worker now configured, or with auto to a free slot" },
 	{ "repair", repair_command, "workers",
-	  " [--dc N] [--floor TIME | --after-id ID] WORKERS...", "replace lost records" },
+	  " [--dc N] [--for NAME] [--floor TIME | --after-id ID] [--force] WORKERS... | --header [--layout LAYOUT]",
+	  "replace lost records, or the header" },
 };
 
 static void print_help(void)
@@ -84,8 +89,11 @@ int main(int argc, char **argv)
 		{ "--dc", .value = &args.dc },
 		{ "--floor", .value = &args.floor },
 		{ "--for", .value = &args.name },
+		{ "--force", .flag = &args.force, .exact = true },
+		{ "--header", .flag = &args.header, .exact = true },
 		{ "--json", .flag = &args.json },
 		{ "--layout", .value = &args.layout },
+		{ "--release", .flag = &args.release, .exact = true },
 		{ "--undo", .flag = &args.undo },
 		{ 0 },
 	};
@@ -100,9 +108,9 @@ int main(int argc, char **argv)
 		if (given && option->value != &path && !takes(command, option->name))
 			die_usage("%s does not take %s", command->name, option->name);
 	}
-	if (command->operand && !*args.words)
+	if (command->operand && !args.header && !*args.words)
 		die_usage("%s needs %s", command->name, command->operand);
-	if (!command->operand && *args.words)
+	if ((!command->operand || args.header) && *args.words)
 		die_usage("%s does not take '%s'", command->name, *args.words);
 
 	setup_config(path);

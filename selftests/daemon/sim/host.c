@@ -11,14 +11,18 @@
 
 static void log_for_host(const struct lease *lease, int priority, const char *text)
 {
-	const struct host *host =
-		(const void *)((const char *)lease - offsetof(struct host, lease));
+	struct host *host = (void *)((char *)lease - offsetof(struct host, lease));
 	struct world *world = host->world;
 
 	(void)priority;
 	world->count.adoptions += !strncmp(text, "adopted", 7);
 	world->count.twins += !strncmp(text, "a copy", 6);
-	world->count.fences += !strncmp(text, "the store went back", 19);
+	world->count.give_backs += !strncmp(text, "giving back", 11);
+	world->count.resumes += !strncmp(text, "the record was repaired", 23);
+	if (!strncmp(text, "the store went back", 19)) {
+		world->count.fences++;
+		host->fenced = true;
+	}
 	if (world->print_logs)
 		printf("# %7lld ms, %s on %d: %s\n", world->now_ms - SIM_START_MS, host->name,
 		       (int)lease->shown.worker, text);
@@ -157,6 +161,9 @@ void host_restore(struct host *host, const struct host *snapshot, bool announced
 	host->ticket = ticket;
 	if (announced)
 		module_announce_clone(host);
+	else
+		window_copy(host);
+	host->world->count.untold += !announced;
 	advance_in(host, 0);
 }
 
@@ -205,6 +212,7 @@ void host_advance(struct host *host)
 	} else if (host->action < LEASE_HEADER) {
 		host->performed = true;
 		module_ioctl(host);
+		module_read(host);
 		advance_in(host, 0);
 	} else {
 		host->performed = true;

@@ -25,6 +25,7 @@ void module_load(struct host *host)
 			    header->worker_bits, header->seq_bits },
 		.generation = world_random(host->world),
 		.max_wait_ms = SF_DEFAULT_MAX_WAIT_MS,
+		.max_ahead_ms = host->max_ahead_ms,
 	};
 }
 
@@ -42,17 +43,22 @@ enum snowflake_state module_read(struct host *host)
 		.want = SF_RUN_MAX,
 	};
 	struct sf_share share = { .key = 1 };
+	enum snowflake_state state = sf_core_state(&module->core, host_clock_ms(host));
 	struct sf_run run;
 
 	if (!host->powered)
 		return SNOWFLAKE_STATE_UNCONFIGURED;
-	if (!sf_core_cut(&module->core, &share, &ask, &run)) {
+	if (host->healthy && state != SNOWFLAKE_STATE_READY)
+		world_violate(host->world, "%s was healthy, and failed a read: %s; %s", host->name,
+			      sf_state_name(state), host->lease.problem);
+	if (!host->idle && !sf_core_cut(&module->core, &share, &ask, &run)) {
 		if (run.first <= module->last_id)
 			world_violate(host->world, "the ids of %s went back", host->name);
 		module->last_id = run.first + run.count - 1;
+		host->world->count.ids_ahead += run.ms > host_clock_ms(host);
 		window_check_id(host, run.ms);
 	}
-	return sf_core_state(&module->core, host_clock_ms(host));
+	return state;
 }
 
 static int set_grant(struct host *host, struct snowflake_set *set)
@@ -67,6 +73,14 @@ static int set_grant(struct host *host, struct snowflake_set *set)
 		return err;
 	if (set->flags & SNOWFLAKE_SET_REWIND)
 		module->last_id = 0;
+	if (before.granted && !memcmp(before.token, set->token, sizeof(set->token))) {
+		if (set->worker != before.worker || set->not_before_ms != before.not_before_ms ||
+		    set->not_after_ms > before.not_after_ms)
+			world_violate(host->world, "%s set a token again, and not to shorten",
+				      host->name);
+		window_cut(host, &before, set->not_after_ms);
+		return 0;
+	}
 	if (before.granted)
 		window_cut(host, &before, 0);
 	window_open(host);

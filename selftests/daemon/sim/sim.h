@@ -8,6 +8,7 @@
 #define SIM_H
 
 #include "core/core.h"
+#include "daemon/lease/change.h"
 #include "daemon/lease/lease.h"
 
 #define SIM_EPOCH_MS 1288834974657LL
@@ -29,6 +30,11 @@ struct host {
 	char name[24];
 	bool powered, running;
 	bool reboot_after_release;
+	bool idle; /* nobody reads ids */
+	bool healthy; /* a read that fails is a violation */
+	uint32_t max_ahead_ms; /* the parameter with which it loads the module */
+	/* Those that it shares with the host whose snapshot it is, if it was not told. */
+	uint8_t copied_tokens[3][SNOWFLAKE_TOKEN_SIZE];
 	int64_t skew_ms; /* its wall clock less true time */
 	int64_t booted_at_ms, paused_until_ms; /* true times */
 	struct module module;
@@ -37,6 +43,7 @@ struct host {
 	bool performed;
 	uint32_t ticket; /* an event with an older one is void */
 	unsigned int failed_exits;
+	bool fenced; /* its daemon has said that the store went back */
 	char *log; /* the latest lines, if the world keeps them */
 };
 
@@ -45,6 +52,7 @@ struct window {
 	int64_t start_ms, end_ms;
 	uint8_t token[SNOWFLAKE_TOKEN_SIZE];
 	char host[24];
+	bool copied; /* an untold copy of a VM shares it, so nothing is promised */
 };
 
 struct stored {
@@ -54,6 +62,12 @@ struct stored {
 
 struct sim_slot {
 	struct stored visible, durable;
+	int64_t written_ms; /* the file's time */
+	bool damaged;
+	int64_t spared_until_ms; /* see sim_store_damage() */
+	struct store_remains remains;
+	bool foreign_runs; /* another generator uses the slot, in its newest window with no token */
+	int64_t asserted_ms; /* the latest floor that the admin gave for a true reason */
 	struct window *windows;
 	size_t window_count;
 };
@@ -72,6 +86,8 @@ enum write_fate {
 struct late_write {
 	uint32_t worker;
 	struct stored stored;
+	bool by_admin;
+	int64_t watch_ms; /* it is made only after this long */
 };
 
 struct event {
@@ -89,6 +105,8 @@ struct world {
 	struct sim_slot *slots;
 	uint32_t slot_count;
 	uint64_t last_version;
+	int64_t memo_window_ms;
+	bool has_file_times;
 	struct host *hosts;
 	size_t host_count, host_room;
 	struct event *events;
@@ -101,13 +119,15 @@ struct world {
 	unsigned int bad_calls_in_100;
 	bool supervised; /* a daemon that exits is started again */
 	bool keep_logs, print_logs;
-	bool promise_void; /* after an unannounced clone or a loss of data, windows may overlap */
+	bool promise_void; /* the store has gone back in time, so windows may overlap */
+	bool hurried_admin; /* the admin's writes land at once */
 	/* Called before each step and each action, where faults do the most harm. */
 	void (*interfere)(struct host *host);
 	void *context;
 
 	struct {
 		uint64_t reads, writes, grants, adoptions, twins, fences, late_writes_landed;
+		uint64_t give_backs, resumes, repairs, undelays, untold, ids_ahead;
 	} count;
 	char violation[256]; /* the first broken invariant, or empty */
 };
@@ -152,11 +172,33 @@ void window_extend(struct host *host);
 /* The grant of @before now ends at @end_ms, or after its last id if that is later. */
 void window_cut(struct host *host, const struct sf_core *before, int64_t end_ms);
 void window_check_id(struct host *host, int64_t ms);
+/* The host is an untold copy, and has just been restored. */
+void window_copy(struct host *host);
+void window_start_foreign(struct world *world, uint32_t worker, int64_t start_ms);
+/* Returns the end of its ids. */
+int64_t window_stop_foreign(struct world *world, uint32_t worker, int64_t clock_ms);
+/* After a write: the record must still cover every window. */
+void window_check_record(struct world *world, uint32_t worker);
+
+/* admin.c: an admin who follows the docs, at the keyboard of @host and so with its clock. */
+bool admin_reserve(struct host *host, uint32_t worker);
+/* Stops the other generator first. */
+bool admin_unreserve(struct host *host, uint32_t worker);
+/* @apply is change_delay, or change_unreserve as people used it for that. */
+bool admin_delay(struct host *host, change_fn *apply, uint32_t first, uint32_t last,
+		 int64_t floor_ms);
+bool admin_undelay(struct host *host, uint32_t worker);
+bool admin_repair(struct host *host, uint32_t worker);
+/* Does what the daemon's log asks for. */
+void admin_attend(struct host *host);
 
 /* store.c */
 void sim_store_call(struct host *host);
 void sim_store_delay_write(struct host *host);
+void sim_store_write_later(struct world *world, struct late_write write);
 void sim_store_land(struct world *world, struct late_write *write);
+/* With @legible, the state and the tenure can still be read. */
+void sim_store_damage(struct world *world, uint32_t worker, bool legible);
 void sim_store_crash(struct world *world, int64_t down_ms);
 
 #endif /* SIM_H */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A store that does everything that store.h lets it. */
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "sim.h"
 
@@ -8,36 +10,84 @@ static bool apply(struct world *world, uint32_t worker, const struct record *rec
 		  uint64_t version, bool durable)
 {
 	struct sim_slot *slot = &world->slots[worker];
+	const struct record *old = &slot->visible.record;
 
 	if (version != slot->visible.version)
 		return false;
+	if (old->state == RECORD_HELD && memcmp(old->token, record->token, sizeof(old->token)) &&
+	    record->state == RECORD_HELD && !strcmp(old->tenure.host, record->tenure.host) &&
+	    world->now_ms < slot->written_ms + change_watch_ms(old))
+		slot->spared_until_ms = world->now_ms + change_watch_ms(old);
+	if (world->print_logs)
+		printf("# %7lld ms, record %u: state %d, %lld to %lld, %s\n",
+		       world->now_ms - SIM_START_MS, worker, record->state,
+		       record->tenure.start_ms - SIM_START_MS, record->tenure.end_ms - SIM_START_MS,
+		       record->tenure.host);
 	slot->visible.record = *record;
 	slot->visible.version = ++world->last_version;
+	slot->written_ms = world->now_ms;
+	slot->damaged = false;
 	if (durable)
 		slot->durable = slot->visible;
+	window_check_record(world, worker);
 	return true;
+}
+
+void sim_store_write_later(struct world *world, struct late_write write)
+{
+	struct event event = { .write = must_alloc(1, sizeof(write)) };
+
+	*event.write = write;
+	/* Spread over the scales of a round trip, a retry and a window. */
+	event.at_ms =
+		world->now_ms + write.watch_ms + world_below(world, 8 << world_below(world, 12));
+	if (write.by_admin && !write.watch_ms && (world->hurried_admin || world_below(world, 2)))
+		sim_store_land(world, event.write);
+	else
+		world_schedule(world, event);
 }
 
 void sim_store_delay_write(struct host *host)
 {
 	const struct lease_io *io = &host->lease.io;
-	struct world *world = host->world;
-	struct event event = { .write = must_alloc(1, sizeof(*event.write)) };
 
-	event.write->worker = io->slot.worker;
-	event.write->stored = (struct stored){ io->record, io->version };
-	/* Spread over the scales of a round trip, a retry and a window. */
-	event.at_ms = world->now_ms + world_below(world, 8 << world_below(world, 12));
-	world_schedule(world, event);
+	sim_store_write_later(host->world,
+			      (struct late_write){ .worker = io->slot.worker,
+						   .stored = { io->record, io->version } });
 }
 
 void sim_store_land(struct world *world, struct late_write *write)
 {
-	const struct stored *stored = &write->stored;
+	const struct sim_slot *slot = &world->slots[write->worker];
+	const struct record *record = &write->stored.record;
+	bool was_free = !slot->damaged && slot->visible.record.state != RECORD_RESERVED;
+	bool landed = apply(world, write->worker, record, write->stored.version, true);
 
-	world->count.late_writes_landed +=
-		apply(world, write->worker, &stored->record, stored->version, true);
+	world->count.late_writes_landed += landed && !write->by_admin;
+	/* The other generator starts at the time that reserve prints. */
+	if (landed && was_free && record->state == RECORD_RESERVED && !slot->foreign_runs)
+		window_start_foreign(world, write->worker, record->tenure.start_ms);
 	free(write);
+}
+
+void sim_store_damage(struct world *world, uint32_t worker, bool legible)
+{
+	struct sim_slot *slot = &world->slots[worker];
+
+	/* Rule 12 does not cover a loss just after a host took the slot of its live namesake. */
+	if (slot->damaged || world->now_ms < slot->spared_until_ms)
+		return;
+	/* The true record stays in @durable, for the checks. */
+	slot->damaged = true;
+	slot->remains =
+		(struct store_remains){ .written_ms =
+						world->has_file_times ? slot->written_ms : 0 };
+	if (legible) {
+		slot->remains.record.state = slot->durable.record.state;
+		slot->remains.record.tenure = slot->durable.record.tenure;
+	}
+	slot->durable.version = ++world->last_version;
+	slot->visible = slot->durable;
 }
 
 void sim_store_crash(struct world *world, int64_t down_ms)
@@ -93,17 +143,27 @@ static enum store_result call(struct host *host)
 	if (bad && !world_below(world, 3))
 		return STORE_UNAVAILABLE;
 
+	if (host->action == LEASE_MEMO) {
+		world->memo_window_ms = max64(world->memo_window_ms, host->settings.window_ms);
+		return STORE_OK;
+	}
+
 	world->count.reads++;
 	if (host->action == LEASE_HEADER) {
 		io->header = world->header;
 	} else if (host->action == LEASE_GET) {
+		if (world->slots[io->slot.worker].damaged)
+			return STORE_CORRUPT;
 		io->record = world->slots[io->slot.worker].visible.record;
 		io->version = world->slots[io->slot.worker].visible.version;
 	} else {
-		for (struct slot slot = { SIM_DC, 0 }; slot.worker < world->slot_count;
-		     slot.worker++)
-			lease_visit(&host->lease, slot, &world->slots[slot.worker].visible.record,
-				    world->slots[slot.worker].visible.version);
+		for (uint32_t i = 0; i < world->slot_count; i++) {
+			const struct sim_slot *slot = &world->slots[i];
+
+			lease_visit(&host->lease, (struct slot){ SIM_DC, i },
+				    slot->damaged ? NULL : &slot->visible.record,
+				    slot->visible.version);
+		}
 	}
 	return STORE_OK;
 }

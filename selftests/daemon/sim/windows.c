@@ -10,25 +10,54 @@ static struct window *window_of(struct host *host, uint32_t worker)
 	return &host->world->slots[worker].windows[host->module.window];
 }
 
+static bool is_foreign(const struct window *window)
+{
+	static const uint8_t none[SNOWFLAKE_TOKEN_SIZE];
+
+	return !memcmp(window->token, none, sizeof(none));
+}
+
+static bool is_promised(const struct world *world, const struct window *window)
+{
+	return window->start_ms < window->end_ms && !window->copied && !world->promise_void;
+}
+
+static void check_stored(struct world *world, uint32_t worker, const struct window *window)
+{
+	const struct sim_slot *slot = &world->slots[worker];
+
+	if (is_promised(world, window) && !is_foreign(window) && !slot->damaged &&
+	    window->end_ms > slot->durable.record.tenure.end_ms)
+		world_violate(world, "the record of worker %u ends %lld ms before a window of %s",
+			      worker,
+			      (long long)(window->end_ms - slot->durable.record.tenure.end_ms),
+			      window->host);
+}
+
+void window_check_record(struct world *world, uint32_t worker)
+{
+	for (size_t i = 0; i < world->slots[worker].window_count; i++)
+		check_stored(world, worker, &world->slots[worker].windows[i]);
+}
+
 static void check(struct world *world, uint32_t worker, const struct window *ours)
 {
 	const struct sim_slot *slot = &world->slots[worker];
 
-	if (ours->start_ms == ours->end_ms || world->promise_void)
+	if (!is_promised(world, ours))
 		return;
 	if (ours->start_ms < world->header.floor_ms)
 		world_violate(world, "%s has a window before the floor", ours->host);
-	if (ours->end_ms > slot->durable.record.tenure.end_ms)
-		world_violate(world, "%s has a window that is not stored", ours->host);
+	check_stored(world, worker, ours);
 	for (size_t i = 0; i < slot->window_count; i++) {
 		const struct window *other = &slot->windows[i];
 
-		if (other == ours)
+		if (other == ours || other->copied)
 			continue;
 		if (max64(ours->start_ms, other->start_ms) < min64(ours->end_ms, other->end_ms))
 			world_violate(world, "windows of %s and %s overlap in worker %u",
 				      ours->host, other->host, worker);
-		if (!memcmp(ours->token, other->token, sizeof(ours->token)))
+		if (!is_foreign(ours) && !memcmp(ours->token, other->token, sizeof(ours->token)))
 			world_violate(world, "%s installed a token a second time", ours->host);
 	}
 }
@@ -51,6 +80,8 @@ void window_open(struct host *host)
 	window->start_ms = core->not_before_ms;
 	memcpy(window->token, core->token, sizeof(window->token));
 	memcpy(window->host, host->name, sizeof(window->host));
+	for (size_t i = 0; i < ARRAY_SIZE(host->copied_tokens); i++)
+		window->copied |= !memcmp(host->copied_tokens[i], core->token, sizeof(core->token));
 	host->world->count.grants++;
 	window_extend(host);
 }
@@ -66,8 +97,16 @@ void window_extend(struct host *host)
 
 void window_cut(struct host *host, const struct sf_core *before, int64_t end_ms)
 {
+	const struct sim_slot *slot = &host->world->slots[before->worker];
 	struct window *window = window_of(host, before->worker);
 
+	/* Where two hosts were granted the very same time, neither can know of the other. */
+	for (size_t i = 0; window->copied && i < slot->window_count; i++) {
+		struct window *twin = &slot->windows[i];
+
+		twin->copied |= !memcmp(twin->token, window->token, sizeof(twin->token)) &&
+				twin->end_ms <= window->end_ms;
+	}
 	end_ms = max64(end_ms, max64(window->start_ms, before->slot_last_ms + 1));
 	window->end_ms = min64(window->end_ms, end_ms);
 }
@@ -81,4 +120,36 @@ void window_check_id(struct host *host, int64_t ms)
 	window = window_of(host, host->module.core.worker);
 	if (ms < window->start_ms || ms >= window->end_ms)
 		world_violate(host->world, "%s issued an id outside its window", host->name);
+}
+
+void window_copy(struct host *host)
+{
+	const struct lease *lease = &host->lease;
+
+	memcpy(host->copied_tokens[0], host->module.core.token, SNOWFLAKE_TOKEN_SIZE);
+	memcpy(host->copied_tokens[1], lease->term.token, SNOWFLAKE_TOKEN_SIZE);
+	memcpy(host->copied_tokens[2], lease->left.token, SNOWFLAKE_TOKEN_SIZE);
+	if (host->module.core.granted)
+		window_open(host);
+}
+
+void window_start_foreign(struct world *world, uint32_t worker, int64_t start_ms)
+{
+	struct window *window = add(&world->slots[worker]);
+
+	*window = (struct window){ start_ms, INT64_MAX, .host = "billing" };
+	world->slots[worker].foreign_runs = true;
+	check(world, worker, window);
+}
+
+int64_t window_stop_foreign(struct world *world, uint32_t worker, int64_t clock_ms)
+{
+	struct sim_slot *slot = &world->slots[worker];
+	struct window *window = slot->windows + slot->window_count;
+
+	while (!is_foreign(--window))
+		;
+	window->end_ms = max64(window->start_ms, clock_ms + 1);
+	slot->foreign_runs = false;
+	return window->end_ms;
 }

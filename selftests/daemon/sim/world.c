@@ -72,6 +72,9 @@ void world_violate(struct world *world, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(world->violation, sizeof(world->violation), format, args);
 	va_end(args);
+	if (world->print_logs)
+		printf("# %7lld ms, VIOLATION: %s\n", world->now_ms - SIM_START_MS,
+		       world->violation);
 }
 
 static bool before(const struct event *a, const struct event *b)

@@ -18,8 +18,11 @@ struct store_header admin_header(void)
 	privileges_drop();
 	result = store_header(store, &header);
 	if (result == STORE_MISSING)
-		die("store %s is missing (%s); if it is new, run 'snowflaked init'",
+		die("store %s is missing (%s); if it is new, run 'snowflaked init', and else 'snowflaked repair --header'",
 		    store_name(store), store_message(store));
+	if (result == STORE_CORRUPT)
+		die("store %s: %s; see 'snowflaked repair --header'", store_name(store),
+		    store_message(store));
 	if (result)
 		admin_store_failed("read the header");
 	return header;
@@ -39,23 +42,42 @@ uint64_t admin_id(const char *text, const struct store_header *header, int64_t *
 	return id;
 }
 
-int64_t admin_floor(const struct arguments *args, const struct store_header *header,
-		    int64_t otherwise_ms)
+static int64_t parse_floor(const struct arguments *args, const struct store_header *header)
 {
 	struct snowflake_cause cause;
-	int64_t ms = otherwise_ms;
+	int64_t ms;
 
 	if (args->floor && args->after_id)
 		die_usage("give --floor or --after-id, not both");
-	if (args->floor && snowflake_parse_time(args->floor, &ms, &cause))
-		die_usage("--floor: %s", cause.text);
 	if (args->after_id) {
 		admin_id(args->after_id, header, &ms);
 		ms++;
+	} else if (!args->floor) {
+		return CHANGE_NO_FLOOR;
+	} else if (snowflake_parse_time(args->floor, &ms, &cause)) {
+		die_usage("--floor: %s", cause.text);
 	}
 	if (ms < 0 || ms > RECORD_TIME_MAX || max64(ms - header->epoch_ms, 0) >> header->time_bits)
 		die("no id of the layout %s is as late as %s", LAYOUT_TEXT(header), TIME_TEXT(ms));
 	return ms;
+}
+
+struct change admin_change(const struct arguments *args, const struct store_header *header)
+{
+	struct change change = {
+		.header = *header,
+		.floor_ms = parse_floor(args, header),
+		.name = args->name,
+		.force = args->force,
+	};
+
+	change.now_ms = snowflake_now_ms();
+	if (args->name && (!config_is_host_name(args->name) || record_is_delay(args->name)))
+		die_usage("--for takes 1 to %d printable ASCII characters, not ending in '%s'",
+			  RECORD_HOST_SIZE - 1, RECORD_DELAYED);
+	if (!change_check_floor(&change))
+		die("%s", change.why);
+	return change;
 }
 
 static bool take_number(const char **text, unsigned int bits, uint32_t *number)
@@ -102,22 +124,25 @@ static bool mark_workers(const char *text, unsigned int bits, bool *marked)
 	return !text[-1];
 }
 
-int admin_each_slot(const struct arguments *args, const struct store_header *header,
-		    bool (*change)(struct slot slot, const void *context), const void *context)
+struct slot *admin_slots(const struct arguments *args, const struct store_header *header,
+			 size_t *count)
 {
 	static bool marked[1 << RECORD_SLOT_BITS];
-	struct slot slot = { .dc = admin_dc(args, header) };
-	uint32_t count = 1U << header->worker_bits;
-	int status = EXIT_SUCCESS;
+	uint32_t dc = admin_dc(args, header), workers = 1U << header->worker_bits;
+	struct slot *slots;
 
 	for (char **word = args->words; *word; word++) {
 		if (!mark_workers(*word, header->worker_bits, marked))
 			die_usage("'%s' is not a list of workers from 0 to %u, such as 0-3,7",
-				  *word, count - 1);
+				  *word, workers - 1);
 	}
-	for (; slot.worker < count; slot.worker++) {
-		if (marked[slot.worker] && !change(slot, context))
-			status = EXIT_FAILURE;
+	slots = calloc(workers, sizeof(*slots));
+	if (!slots)
+		die("out of memory");
+	*count = 0;
+	for (uint32_t worker = 0; worker < workers; worker++) {
+		if (marked[worker])
+			slots[(*count)++] = (struct slot){ dc, worker };
 	}
-	return status;
+	return slots;
 }

@@ -4,6 +4,7 @@
 #define SNOWFLAKED_ADMIN_H
 
 #include "commands.h"
+#include "daemon/lease/change.h"
 #include "daemon/setup.h"
 
 _Noreturn void admin_store_failed(const char *doing);
@@ -14,12 +15,11 @@ struct store_header admin_header(void);
 uint64_t admin_id(const char *text, const struct store_header *header, int64_t *ms);
 uint32_t admin_dc(const struct arguments *args, const struct store_header *header);
 
-/* From --floor or --after-id, else @otherwise_ms. */
-int64_t admin_floor(const struct arguments *args, const struct store_header *header,
-		    int64_t otherwise_ms);
+/* The options that describe a change. It refuses a floor that needs --force. */
+struct change admin_change(const struct arguments *args, const struct store_header *header);
 
-/* Calls @change for each worker that the words name. EXIT_FAILURE if any returns false. */
-int admin_each_slot(const struct arguments *args, const struct store_header *header,
-		    bool (*change)(struct slot slot, const void *context), const void *context);
+/* The slots that the words name, in order and each once. Free the result. */
+struct slot *admin_slots(const struct arguments *args, const struct store_header *header,
+			 size_t *count);
 
 #endif /* SNOWFLAKED_ADMIN_H */

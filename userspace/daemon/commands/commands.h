@@ -8,7 +8,7 @@
 
 struct arguments {
 	const char *dc, *floor, *after_id, *layout, *name;
-	bool all, json, undo;
+	bool all, force, header, json, release, undo;
 	char **words; /* the operands, ending in NULL */
 };
 
@@ -18,6 +18,7 @@ int run_command(const struct arguments *args);
 int release_command(const struct arguments *args);
 int slots_command(const struct arguments *args);
 int reserve_command(const struct arguments *args);
+int delay_command(const struct arguments *args);
 int who_command(const struct arguments *args);
 int confirm_clock_command(const struct arguments *args);
 int confirm_clone_command(const struct arguments *args);

@@ -1,36 +1,27 @@
 // SPDX-License-Identifier: MIT
 /* snowflaked release: ends the grant, and frees the slot. */
-#include <poll.h>
+#include <errno.h>
 
 #include "commands.h"
-#include "common/clock.h"
+#include "common/snapshot.h"
 #include "daemon/privileges.h"
 #include "daemon/service/actions.h"
 
 int release_command(const struct arguments *args)
 {
-	static struct lease lease;
-	struct snowflake_info info;
-	struct snowflake *device = actions_open(&info);
-	enum lease_action action;
+	struct snapshot module;
+	/* Look first, because opening a shm: source for writing would create it. */
+	bool absent = snapshot_take(&module) == -ENOENT;
+	struct snowflake *device = absent ? NULL : actions_open(&module.info);
+	bool released;
 
 	(void)args;
-	if (!device || !(info.flags & SNOWFLAKE_INFO_GRANTED)) {
+	if (!device) {
 		log_line(LOG_INFO, "there is no grant to release");
-		snowflake_close(device);
 		return EXIT_SUCCESS;
 	}
 	privileges_drop();
-	actions_start(&lease, &info, (struct slot){ info.dc, info.worker }, true);
-	do {
-		action = actions_step(&lease, device);
-		if (action == LEASE_SLEEP)
-			poll(NULL, 0, max64(lease.io.wake_ms - boottime_ms(), 0));
-	} while (action != LEASE_DONE && action != LEASE_FAILED);
+	released = actions_release(device);
 	snowflake_close(device);
-
-	if (action == LEASE_DONE)
-		return EXIT_SUCCESS;
-	log_line(LOG_ERR, "the slot was not released, and is free once its window has ended");
-	return EXIT_FAILURE;
+	return released ? EXIT_SUCCESS : EXIT_FAILURE;
 }

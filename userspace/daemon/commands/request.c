@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* snowflaked confirm-clock, confirm-clone and move: requests to the running daemon. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -12,26 +13,29 @@
 #include "daemon/service/control.h"
 #include "daemon/setup.h"
 
-#define ANSWER_TIMEOUT_S 120
+#define ANSWER_TIMEOUT_S 180
 
 static int ask_daemon(struct control_request request)
 {
 	const struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_S };
-	struct sockaddr_un address = control_address();
+	struct sockaddr_un address;
 	char answer[CONTROL_ANSWER_SIZE] = "";
-	int fd;
+	int folder, fd;
 
 	privileges_drop();
+	folder = open(config.runtime_dir, O_PATH | O_CLOEXEC);
+	address = control_address(folder);
 	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout)) ||
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) ||
 	    connect(fd, (struct sockaddr *)&address, sizeof(address)))
-		die("cannot reach a running snowflaked at %s: %s", address.sun_path,
+		die("cannot reach a running snowflaked at %s/control: %s", config.runtime_dir,
 		    strerror(errno));
 	if (send(fd, &request, sizeof(request), MSG_NOSIGNAL) < 0 ||
 	    recv(fd, answer, sizeof(answer) - 1, 0) <= 0)
 		die("snowflaked did not answer; its log says what it did");
 	close(fd);
+	close(folder);
 	if (answer[0] != '0')
 		die("%s", answer + 1);
 	puts(answer + 1);
@@ -59,6 +63,7 @@ int move_command(const struct arguments *args)
 	(void)args;
 	if (err)
 		die("cannot open %s: %s", snowflake_device_path(), snowflake_strerror(err));
-	return ask_daemon(
-		(struct control_request){ .kind = CONTROL_MOVE, .target = setup_slot(&layout) });
+	return ask_daemon((struct control_request){
+		.kind = config.worker == CONFIG_UNSET ? CONTROL_MOVE_IF_AUTO : CONTROL_MOVE,
+		.target = setup_slot(&layout) });
 }

@@ -1,104 +1,158 @@
 // SPDX-License-Identifier: MIT
-/* snowflaked reserve: keeps slots for generators that are not ours, and gives them back. */
+/* snowflaked reserve and delay: read each record, apply a function of change.h, and swap. */
+#include <poll.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "admin.h"
+#include "common/clock.h"
 
 #define ATTEMPTS 5
 
-struct request {
-	struct store_header header;
-	const char *name; /* NULL to give back */
-	int64_t floor_ms;
-	bool floor_given;
+struct target {
+	struct slot slot;
+	uint64_t watched_version;
 };
 
-enum verdict {
-	REFUSED,
-	UNCHANGED,
-	CHANGED
-};
-
-static enum verdict reserve(const struct request *request, struct slot slot, struct record *record)
-{
-	const struct tenure *tenure = &record->tenure;
-
-	if (record->state == RECORD_RESERVED) {
-		/* Written again, since an earlier attempt may be visible and not yet durable. */
-		if (!strcmp(tenure->host, request->name))
-			return CHANGED;
-		log_line(LOG_ERR, "dc %u worker %u is already reserved for %s", slot.dc,
-			 slot.worker, tenure->host);
-		return REFUSED;
-	}
-	if (record->state == RECORD_HELD && tenure->end_ms > snowflake_now_ms()) {
-		log_line(LOG_ERR, "dc %u worker %u is held by %s until %s; release it there first",
-			 slot.dc, slot.worker, tenure->host, TIME_TEXT(tenure->end_ms));
-		return REFUSED;
-	}
-	record_begin(record, &request->header, RECORD_RESERVED, request->name);
-	return CHANGED;
-}
-
-static enum verdict give_back(const struct request *request, struct slot slot,
-			      struct record *record)
-{
-	if (record->state == RECORD_HELD) {
-		log_line(LOG_ERR, "dc %u worker %u is not reserved, but held by %s", slot.dc,
-			 slot.worker, record->tenure.host);
-		return REFUSED;
-	}
-	if (record->state != RECORD_RESERVED) {
-		if (!request->floor_given)
-			return UNCHANGED;
-		record_begin(record, &request->header, RECORD_RESERVED, "another generator");
-	}
-	record_release(record, max64(record->tenure.end_ms, request->floor_ms));
-	return CHANGED;
-}
-
-static bool change_slot(struct slot slot, const void *context)
-{
-	const struct request *request = context;
-	enum store_result result = STORE_CONFLICT;
-	struct record record;
+struct attempt {
+	struct record before, after;
 	uint64_t version;
+};
+
+static void read_record(struct slot slot, struct record *record, uint64_t *version)
+{
+	if (store_get(store, slot, record, version))
+		admin_store_failed("read a record");
+}
+
+static void print_outcome(const struct change *change, struct slot slot,
+			  const struct record *before, const struct record *after)
+{
+	const struct tenure *tenure = &after->tenure;
+
+	printf("dc %u worker %u is ", slot.dc, slot.worker);
+	if (after->state == RECORD_RESERVED || after->state == RECORD_HELD)
+		printf("%s %s from %s", after->state == RECORD_HELD ? "held by" : "reserved for",
+		       tenure->host, TIME_TEXT(tenure->start_ms));
+	else
+		printf("free from %s", TIME_TEXT(record_next_start(after, &change->header)));
+	if (after->state == RECORD_RESERVED && tenure->end_ms > tenure->start_ms)
+		printf(", and delayed until %s", TIME_TEXT(tenure->end_ms));
+	if (before->state == RECORD_RESERVED && after->state != RECORD_RESERVED)
+		printf(", and no longer reserved for %s", before->tenure.host);
+	putchar('\n');
+}
+
+static enum change_result try_slot(struct change *change, change_fn *apply,
+				   const struct target *target, struct attempt *attempt)
+{
+	read_record(target->slot, &attempt->before, &attempt->version);
+	attempt->after = attempt->before;
+	change->watched = attempt->version == target->watched_version;
+	return apply(change, &attempt->after);
+}
+
+static void change_slot(struct change *change, change_fn *apply, const struct target *target)
+{
+	enum store_result result = STORE_CONFLICT;
+	struct slot slot = target->slot;
+	struct attempt attempt;
+	bool unsure = false;
 
 	for (int i = 0; i < ATTEMPTS && (result == STORE_CONFLICT || result == STORE_UNKNOWN);
 	     i++) {
-		enum verdict verdict;
+		enum change_result outcome = try_slot(change, apply, target, &attempt);
 
-		if (store_get(store, slot, &record, &version))
-			admin_store_failed("read a record");
-		verdict = (request->name ? reserve : give_back)(request, slot, &record);
-		if (verdict == REFUSED)
-			return false;
-		result = verdict == CHANGED ? store_swap(store, slot, &record, &version) : STORE_OK;
+		if (outcome == CHANGE_REFUSED || outcome == CHANGE_WATCH)
+			die("dc %u worker %u %s", slot.dc, slot.worker, change->why);
+		/* A write that can be read back may still not be durable, so it is made again. */
+		if (outcome == CHANGE_NONE && (!unsure || attempt.after.state == RECORD_HELD))
+			result = STORE_OK;
+		else
+			result = store_swap(store, slot, &attempt.after, &attempt.version);
+		unsure |= result == STORE_UNKNOWN;
 	}
 	if (result)
 		admin_store_failed("write a record");
+	print_outcome(change, slot, &attempt.before, &attempt.after);
+}
 
-	printf("dc %u worker %u is %s%s from %s\n", slot.dc, slot.worker,
-	       request->name ? "reserved for " : "free", request->name ? request->name : "",
-	       TIME_TEXT(record_next_start(&record, &request->header)));
-	return true;
+/*
+ * Tries the change on every slot, and writes nothing. Returns -1 after a refusal, or
+ * else how long to watch held slots. Once @watched, a holder that renewed is a refusal.
+ */
+static int64_t trial(struct change *change, change_fn *apply, struct target *targets, size_t count,
+		     bool watched)
+{
+	int64_t watch_ms = 0;
+	bool refused = false;
+
+	for (struct target *target = targets; target < targets + count; target++) {
+		struct attempt attempt;
+		enum change_result outcome = try_slot(change, apply, target, &attempt);
+
+		if (outcome == CHANGE_WATCH && !watched) {
+			target->watched_version = attempt.version;
+			watch_ms = max64(watch_ms, change_watch_ms(&attempt.before) + 1);
+		} else if (outcome == CHANGE_WATCH || outcome == CHANGE_REFUSED) {
+			log_line(LOG_ERR, "dc %u worker %u %s", target->slot.dc,
+				 target->slot.worker, change->why);
+			refused = true;
+		}
+	}
+	return refused ? -1 : watch_ms;
+}
+
+static int change_slots(const struct arguments *args, change_fn *apply)
+{
+	struct store_header header = admin_header();
+	struct change change = admin_change(args, &header);
+	size_t count;
+	struct slot *slots = admin_slots(args, &header, &count);
+	struct target *targets = calloc(count, sizeof(*targets));
+	int64_t watch_ms;
+
+	if (!targets)
+		die("out of memory");
+	for (size_t i = 0; i < count; i++) {
+		struct record record;
+		uint64_t version;
+
+		targets[i].slot = slots[i];
+		read_record(slots[i], &record, &version);
+		change_survey(&change, &record);
+	}
+	watch_ms = trial(&change, apply, targets, count, false);
+	if (watch_ms > 0) {
+		int64_t until_ms = boottime_ms() + watch_ms;
+
+		log_line(LOG_NOTICE,
+			 "a slot was not released; watching for %s in case its holder still runs",
+			 DURATION_TEXT(watch_ms));
+		while (boottime_ms() < until_ms)
+			poll(NULL, 0, 100);
+		watch_ms = trial(&change, apply, targets, count, true);
+	}
+	if (watch_ms && count > 1)
+		log_line(LOG_ERR, "no slot was changed");
+	for (size_t i = 0; i < count && !watch_ms; i++)
+		change_slot(&change, apply, &targets[i]);
+	free(targets);
+	free(slots);
+	return watch_ms ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 int reserve_command(const struct arguments *args)
 {
-	struct request request = { .floor_given = args->floor || args->after_id };
-
 	if (args->undo && args->name)
 		die_usage("--for does not go with --undo");
-	if (!args->undo && request.floor_given)
-		die_usage("--floor and --after-id go with --undo");
-	if (!args->undo)
-		request.name = args->name ? args->name : "another generator";
-	if (request.name && !config_is_host_name(request.name))
-		die_usage("--for takes 1 to %d printable ASCII characters", RECORD_HOST_SIZE - 1);
+	if (!args->undo && (args->floor || args->after_id || args->force))
+		die_usage("--floor, --after-id and --force go with --undo");
+	return change_slots(args, args->undo ? change_unreserve : change_reserve);
+}
 
-	request.header = admin_header();
-	request.floor_ms = admin_floor(args, &request.header, snowflake_now_ms() + 1);
-	return admin_each_slot(args, &request.header, change_slot, &request);
+int delay_command(const struct arguments *args)
+{
+	if (!args->undo && !args->floor && !args->after_id)
+		die_usage("delay needs --floor or --after-id");
+	return change_slots(args, args->undo ? change_undelay : change_delay);
 }

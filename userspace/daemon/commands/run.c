@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* snowflaked run: opens the device, drops privileges, and starts the service. */
 #include <signal.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "commands.h"
+#include "common/file.h"
 #include "daemon/privileges.h"
 #include "daemon/service/actions.h"
 #include "daemon/service/loop.h"
@@ -16,9 +16,9 @@ int run_command(const struct arguments *args)
 	struct snowflake_info info;
 	struct snowflake *device = actions_open(&info);
 	struct store_header layout;
+	bool ok;
 	int err;
 
-	(void)args;
 	/* A closed log or store connection must not end the renewals. */
 	signal(SIGPIPE, SIG_IGN);
 	if (!device)
@@ -28,10 +28,21 @@ int run_command(const struct arguments *args)
 
 	err = privileges_make_folder(config.runtime_dir);
 	if (err)
-		log_line(LOG_WARNING, "cannot set up %s: %s", config.runtime_dir, strerror(-err));
+		log_line(LOG_WARNING, "cannot set up %s: %s", config.runtime_dir,
+			 file_strerror(err));
 	privileges_drop();
+	log_in_background();
 	if (!geteuid() && !config.run_as)
 		log_line(LOG_WARNING,
 			 "there is no user snowflake; staying root, with no capability");
-	return loop_run(&lease, device) ? EXIT_SUCCESS : EXIT_FAILURE;
+
+	ok = loop_run(&lease, device);
+	if (ok && args->release)
+		ok = actions_release(device);
+	else if (ok)
+		log_line(LOG_INFO,
+			 "stopping; a grant stays in force until its end or 'snowflaked release'");
+	/* A thread that is stuck on a frozen disk would keep the next daemon from opening it. */
+	snowflake_close(device);
+	return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -117,9 +117,13 @@ enum lease_action cycle_store_failed(struct lease *lease, const char *doing)
 
 	pool_forget(&lease->pool);
 	if (io->result == STORE_MISSING)
-		return cycle_refuse(lease, "cannot %s, which is missing: %s", doing, io->cause);
+		return cycle_refuse(lease,
+				    "cannot %s, which is missing: %s; see 'snowflaked repair'",
+				    doing, io->cause);
 	if (io->result == STORE_CORRUPT)
-		return cycle_refuse(lease, "cannot %s, which is corrupt: %s", doing, io->cause);
+		return cycle_refuse(lease,
+				    "cannot %s, which is corrupt: %s; see 'snowflaked repair'",
+				    doing, io->cause);
 	return cycle_retry(lease, "cannot %s: %s", doing, io->cause);
 }
 

@@ -4,7 +4,9 @@
  * Each file of the machine calls only those below it:
  *
  *	lease.c		decides what the cycle is for
- *	seek.c		finds a slot to claim or to move to
+ *	move.c		leaves one slot for another
+ *	chores.c	what follows a renewal
+ *	seek.c		finds a slot to claim
  *	hold.c		writes the slot's record, and then changes the grant
  *	cycle.c		sleeps, retries and failures
  *
@@ -17,17 +19,44 @@
 
 #include "lease.h"
 
+/* A little more than a leap second, which passes by itself. */
+#define LEAP_SECOND_MS 2000
+
 static inline enum lease_action ask(struct lease *lease, enum lease_action action,
 				    lease_handler *next)
 {
 	lease->next = next;
 	lease->asked_ms = lease->io.uptime_ms;
+	lease->asked_now_ms = lease->io.now_ms;
 	return action;
+}
+
+static inline int64_t renewal_interval_ms(int64_t window_ms)
+{
+	return min64(window_ms / 3, 20000);
 }
 
 static inline int64_t renew_ms(const struct lease *lease)
 {
-	return min64(lease->settings.window_ms / 3, 20000);
+	return renewal_interval_ms(lease->settings.window_ms);
+}
+
+/*
+ * If the clock is well before @passed_ms, which it or another clock has already
+ * shown, it is known to be behind. Its correction within an hour is then no jump.
+ */
+static inline void expect_correction(struct lease *lease, int64_t passed_ms)
+{
+	if (lease->io.now_ms < passed_ms - LEAP_SECOND_MS)
+		lease->correction_until_ms = lease->io.uptime_ms + 3600000;
+}
+
+/* The latest time that the module shows to have passed. */
+static inline int64_t module_passed_ms(const struct lease *lease)
+{
+	const struct snowflake_info *info = &lease->io.info;
+
+	return max64(info->last_ms, info->not_before_ms - lease->settings.window_ms);
 }
 
 /* Between half of @ms and all of it. */

@@ -5,20 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "chores.h"
 #include "common/snapshot.h"
 #include "hold.h"
+#include "move.h"
 #include "seek.h"
 
 #define SWITCH_EVERY_MS 60000
-/* More than a leap second, which passes by itself. */
-#define SWITCH_BEHIND_MS 2000
+/* A smaller change of the wall clock against the uptime is noise, and no step. */
+#define STEP_MS 1000
 
 static bool is_manual(const struct snowflake_info *info)
 {
 	return has_grant(info) && !grant_is_leased(info);
 }
 
-/* A token lives within one generation of the module (rule 5), so none survives a clone. */
+/* Somebody else has changed the grant, or we have just started: trust only the module (rule 5). */
 static void take_stock(struct lease *lease)
 {
 	const struct snowflake_info *info = &lease->io.info;
@@ -28,6 +30,7 @@ static void take_stock(struct lease *lease)
 	lease->generation = info->generation;
 	lease->generation_known = true;
 	lease->clone_confirmed = false;
+	lease->renewed = false;
 	if (info->state == SNOWFLAKE_STATE_CLONED)
 		cycle_log(lease, LOG_WARNING, "this VM was cloned or restored; its lease is void");
 	if (!has_grant(info))
@@ -36,10 +39,16 @@ static void take_stock(struct lease *lease)
 	term->phase = LEASE_ADOPTING;
 	term->slot = (struct slot){ info->dc, info->worker };
 	memcpy(term->token, info->token, sizeof(term->token));
+	term->granted_start_ms = info->not_before_ms;
 	term->granted_end_ms = info->not_after_ms;
 	term->stale = true;
 	/* The process before us may have died in the middle of a write. */
 	term->outstanding = true;
+	/* In a store of our own, nobody takes the slot while the grant is in force. */
+	if (!lease->settings.shared_store && info->now_ms < info->not_after_ms) {
+		term->sure.uptime_ms = lease->io.uptime_ms;
+		term->sure.now_ms = lease->io.now_ms;
+	}
 	lease->shown = term->slot;
 }
 
@@ -66,8 +75,28 @@ static bool should_switch(const struct lease *lease)
 	return lease->settings.switch_when_behind && lease->term.phase == LEASE_HOLDING &&
 	       lease->settings.slot.worker == LEASE_AUTO && !lease->jumped &&
 	       info->state == SNOWFLAKE_STATE_CLOCK_BEHIND &&
-	       info->resume_ms - info->now_ms > max64(SWITCH_BEHIND_MS, info->max_wait_ms) &&
+	       info->resume_ms - info->now_ms > max64(LEAP_SECOND_MS, info->max_wait_ms) &&
 	       lease->io.uptime_ms >= lease->next_switch_ms;
+}
+
+/* Lets the trusted time follow a step that an admin confirmed, or that corrects a slow clock. */
+static void follow_clock(struct lease *lease)
+{
+	const struct lease_io *io = &lease->io;
+	int64_t offset_ms = io->now_ms - io->uptime_ms;
+	bool stepped = offset_ms - lease->last_offset_ms > STEP_MS;
+	bool expected = io->uptime_ms < lease->correction_until_ms;
+
+	if (lease->jump_confirmed)
+		cycle_log(lease, LOG_NOTICE, "an admin confirmed the clock");
+	if (lease->jump_confirmed || (stepped && expected))
+		lease->booted_ms = max64(lease->booted_ms, offset_ms);
+	if (stepped)
+		lease->correction_until_ms = 0;
+	if (expected)
+		expect_correction(lease, module_passed_ms(lease));
+	lease->jump_confirmed = false;
+	lease->last_offset_ms = offset_ms;
 }
 
 static enum lease_action on_info(struct lease *lease)
@@ -86,10 +115,14 @@ static enum lease_action on_info(struct lease *lease)
 			lease,
 			"the module has a manual grant: load it without dc and worker, or run 'snowflakectl revoke'");
 
-	if (lease->jump_confirmed) {
-		lease->booted_ms = max64(lease->booted_ms, io->now_ms - io->uptime_ms);
-		lease->jump_confirmed = false;
-		cycle_log(lease, LOG_NOTICE, "an admin confirmed the clock");
+	follow_clock(lease);
+	if (lease->left.phase && lease->term.phase == LEASE_CLAIMING)
+		move_fall_back(lease);
+	if (lease->left.phase)
+		return move_release_old(lease);
+	if (lease->renewed) {
+		lease->renewed = false;
+		return chores_begin(lease);
 	}
 
 	/* Rule 6: a file store was copied or rolled back along with the VM. */
@@ -106,8 +139,13 @@ static enum lease_action on_info(struct lease *lease)
 		cycle_log(lease, LOG_WARNING, "the clock is %s behind; looking for another slot",
 			  DURATION_TEXT(io->info.resume_ms - io->info.now_ms));
 	}
-	if (lease->move_wanted)
-		return seek_move(lease);
+	if (lease->move_wanted && lease->term.phase == LEASE_HOLDING)
+		return move_continue(lease);
+	if (lease->move_wanted && lease->term.phase == LEASE_SEEKING) {
+		lease->move_wanted = false;
+		lease->settings.slot.worker = lease->move_worker;
+		lease->rewind = true;
+	}
 	if (lease->term.phase == LEASE_SEEKING || lease->term.phase == LEASE_ADOPTING)
 		return seek_header(lease);
 	return hold_continue(lease);
@@ -136,6 +174,11 @@ enum lease_action lease_step(struct lease *lease)
 	return lease->next ? lease->next(lease) : on_info(lease);
 }
 
+bool lease_is_busy(const struct lease *lease)
+{
+	return lease->hurried || lease->move_wanted || lease->left.phase;
+}
+
 static bool allow(struct lease *lease, bool allowed, const char *refusal)
 {
 	snprintf(lease->refusal, sizeof(lease->refusal), "%s", allowed ? "" : refusal);
@@ -156,13 +199,17 @@ void lease_confirm_clone(struct lease *lease)
 void lease_move(struct lease *lease, struct slot target)
 {
 	enum lease_phase phase = lease->term.phase;
+	struct slot now = phase == LEASE_HOLDING ? lease->term.slot : lease->settings.slot;
 	bool fits = target.worker == LEASE_AUTO ? lease->settings.shared_store :
 						  target.worker < lease->pool.size;
 
+	pool_forget(&lease->pool);
 	lease->move_worker = target.worker;
 	lease->move_wanted =
 		allow(lease, target.dc == lease->settings.slot.dc, "another dc takes a restart") &&
 		allow(lease, fits, "that worker does not suit the layout or the store") &&
+		allow(lease, target.worker != now.worker,
+		      "the daemon is on that worker already; configure another worker, then run 'snowflaked move'") &&
 		allow(lease, !lease->jumped, "first correct or confirm the clock") &&
 		allow(lease, !lease->cloned, "first confirm the clone") &&
 		allow(lease, phase == LEASE_SEEKING || phase == LEASE_HOLDING,

@@ -38,6 +38,7 @@ enum lease_action {
 	LEASE_LIST, /* takes slot.dc, calls lease_visit() for each record; fills result */
 	LEASE_GET, /* takes slot; fills result, record, version */
 	LEASE_SWAP, /* takes slot, record, version; fills result, version */
+	LEASE_MEMO, /* takes header, to raise the memo to our window; fills result */
 	LEASE_SLEEP, /* takes wake_ms; waking early is harmless */
 	LEASE_DONE,
 	LEASE_FAILED, /* the cause has been logged */
@@ -69,14 +70,14 @@ struct lease_io {
 };
 
 enum lease_phase {
-	LEASE_SEEKING, /* no token */
-	LEASE_CLAIMING, /* a token that the module has not seen */
-	LEASE_ADOPTING, /* the module's token, not yet found in the store */
+	LEASE_SEEKING, /* we have no slot */
+	LEASE_CLAIMING, /* we have drawn a token, which the module has not been given yet */
+	LEASE_ADOPTING, /* the module has an earlier daemon's grant, which the store must confirm */
 	LEASE_HOLDING,
-	LEASE_RELEASING, /* revoked, and the store is still to hear of it */
+	LEASE_RELEASING, /* the grant is revoked, and the store has not been told yet */
 };
 
-/* One token's life. */
+/* One claim of a slot, from drawing its token to giving the slot up. */
 struct lease_term {
 	enum lease_phase phase;
 	struct slot slot;
@@ -84,9 +85,13 @@ struct lease_term {
 	struct record record; /* what the store had at @version */
 	uint64_t version;
 	uint64_t acked_version;
-	int64_t granted_end_ms;
+	int64_t granted_start_ms, granted_end_ms; /* the module's window */
 	int64_t revoked_end_ms;
 	int64_t written_ms; /* the uptime at which the last acknowledged write began */
+	/* The last time, on both clocks, at which nobody else could have been taking the slot. */
+	struct {
+		int64_t uptime_ms, now_ms; /* now_ms is 0 if there is no such time */
+	} sure;
 	bool stale; /* get the record before the next write */
 	bool outstanding; /* a write of ours may have replaced @version, or may yet */
 };
@@ -112,24 +117,32 @@ struct lease {
 
 	lease_handler *next; /* NULL for the LEASE_INFO that begins a cycle */
 	struct lease_term term;
+	struct lease_term left; /* during a move, the term of the old slot */
 	struct pool pool;
 	uint64_t generation;
 	bool generation_known;
 	bool served; /* this process has set or extended a grant */
+	bool renewed; /* this cycle has renewed, and only chores are left */
 	bool contested; /* a record with our host name may be another host's */
 	bool collided; /* a claim has lost a race since the last that won */
 	bool cloned, clone_confirmed;
 
-	/* The clock is trusted up to booted_ms + uptime + max_clock_jump_ms. */
+	/*
+	 * The wall clock less the uptime changes only when the clock is stepped. A
+	 * step is a jump if it takes that over max_clock_jump_ms past @booted_ms.
+	 */
 	int64_t booted_ms;
+	int64_t last_offset_ms; /* the wall clock less the uptime, in the last cycle */
+	int64_t correction_until_ms; /* up to this uptime, one step forward is no jump */
 	bool booted_known, jumped, jump_confirmed;
 
 	uint32_t move_worker;
 	bool move_wanted, rewind;
 
 	unsigned int failures_in_row, races_in_row;
+	int64_t asked_now_ms; /* when the last action was asked for */
 	/* Uptimes. */
-	int64_t asked_ms, next_switch_ms, next_complaint_ms;
+	int64_t asked_ms, next_switch_ms, next_complaint_ms, next_memo_ms;
 };
 
 /* 0 or -ENOMEM. The slot must fit in @worker_bits. */
@@ -142,10 +155,15 @@ enum lease_action lease_step(struct lease *lease);
 /* A store_visitor, whose context is the lease. */
 void lease_visit(void *context, struct slot slot, const struct record *record, uint64_t version);
 
+/* What the daemon is waiting for, in a sentence for the admin; empty if nothing. */
+void lease_explain(const struct lease *lease, const struct snowflake_info *info,
+		   char text[LEASE_TEXT_SIZE]);
+
 /*
- * An admin's requests, made while the machine sleeps. Wake it at once; at its
- * next sleep that is not hurried, the request is carried out or has a refusal.
+ * An admin's requests, made while the machine sleeps. Wake it at once. At its first
+ * sleep in which it is not busy, the request has been carried out or has a refusal.
  */
+bool lease_is_busy(const struct lease *lease);
 void lease_confirm_clock(struct lease *lease);
 void lease_confirm_clone(struct lease *lease);
 void lease_move(struct lease *lease, struct slot target);

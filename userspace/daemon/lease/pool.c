@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Rule 8. Any choice here is safe; a good one spares a live host its slot. */
+/* Rule 8. A bad choice here repeats no id, but takes a live host's slot. */
 #include <string.h>
 
 #include "pool.h"
-
-#define MISSED_RENEWALS 3
 
 void pool_forget(struct pool *pool)
 {
@@ -26,6 +24,8 @@ void pool_see(struct pool_entry *entry, const struct record *record, uint64_t ve
 	entry->version = version;
 	entry->end_ms = record->tenure.end_ms;
 	entry->renew_ms = record->renew_ms;
+	entry->booted_ms = record->booted_ms;
+	entry->suspect = false;
 	entry->ours = !strcmp(record->tenure.host, host);
 }
 
@@ -37,10 +37,39 @@ void pool_judge(struct pool_entry *entry, int64_t asked_ms, int64_t answered_ms)
 		*entry = (struct pool_entry){ .kind = POOL_DAMAGED };
 	else if (entry->changed)
 		entry->still_since_ms = answered_ms;
-	else if (held && asked_ms - entry->still_since_ms >= MISSED_RENEWALS * entry->renew_ms)
+	else if (held && asked_ms - entry->still_since_ms >= POOL_MISSED_RENEWALS * entry->renew_ms)
 		entry->kind = POOL_LAPSED;
 	entry->seen = false;
 	entry->changed = false;
+}
+
+void pool_find_abandoned(struct pool *pool, int64_t now_ms, bool trust_name)
+{
+	struct pool_entry *end = pool->entries + pool->size;
+	int64_t booted_ms = 0;
+
+	for (const struct pool_entry *entry = pool->entries; entry < end; entry++) {
+		if (entry->ours && trust_name)
+			booted_ms = max64(booted_ms, entry->booted_ms);
+	}
+	for (struct pool_entry *entry = pool->entries; entry < end; entry++) {
+		if (entry->kind != POOL_WATCHED && entry->kind != POOL_LAPSED)
+			continue;
+		entry->suspect = entry->ours || entry->end_ms <= now_ms;
+		if (entry->ours && entry->end_ms <= min64(now_ms, booted_ms))
+			entry->kind = POOL_LAPSED;
+	}
+}
+
+struct pool_entry *pool_next_suspect(struct pool *pool, int64_t now_ms, int64_t uptime_ms)
+{
+	for (struct pool_entry *entry = pool->entries; entry < pool->entries + pool->size;
+	     entry++) {
+		if (entry->suspect && entry->end_ms <= now_ms &&
+		    uptime_ms - entry->still_since_ms >= POOL_MISSED_RENEWALS * entry->renew_ms)
+			return entry;
+	}
+	return NULL;
 }
 
 const struct pool_entry *pool_choose(const struct pool *pool, uint32_t from, int64_t now_ms,

@@ -5,6 +5,9 @@
 
 #include "daemon/record/record.h"
 
+/* A held slot has lapsed when its holder has missed so many renewals. */
+#define POOL_MISSED_RENEWALS 3
+
 enum pool_kind {
 	POOL_DAMAGED,
 	POOL_FREE,
@@ -19,10 +22,12 @@ struct pool_entry {
 	uint64_t version;
 	int64_t end_ms;
 	int64_t renew_ms;
+	int64_t booted_ms;
 	int64_t still_since_ms; /* the uptime by which it had this version */
 	enum pool_kind kind;
 	bool seen, changed; /* in the reading under way */
 	bool ours; /* by host name */
+	bool suspect; /* probably abandoned; to be freed if it has lapsed */
 };
 
 struct pool {
@@ -37,6 +42,15 @@ void pool_forget(struct pool *pool);
 void pool_see(struct pool_entry *entry, const struct record *record, uint64_t version,
 	      const char *host);
 void pool_judge(struct pool_entry *entry, int64_t asked_ms, int64_t answered_ms);
+
+/*
+ * After a reading. Marks as suspect the held slots that have ended or have our name.
+ * With @trust_name, one with our name that ended before a later boot of ours has lapsed.
+ */
+void pool_find_abandoned(struct pool *pool, int64_t now_ms, bool trust_name);
+
+/* A suspect that has ended and has been watched for long enough, or NULL. */
+struct pool_entry *pool_next_suspect(struct pool *pool, int64_t now_ms, int64_t uptime_ms);
 
 /*
  * A free slot that can issue at @now_ms: this host's last, else the first from

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdio.h>
-
 #include "hold.h"
 #include "seek.h"
 
@@ -8,17 +6,37 @@ void lease_visit(void *context, struct slot slot, const struct record *record, u
 {
 	struct lease *lease = context;
 
-	if (record && slot.worker < lease->pool.size)
-		pool_see(&lease->pool.entries[slot.worker], record, version, lease->settings.host);
+	if (!record || slot.worker >= lease->pool.size)
+		return;
+	pool_see(&lease->pool.entries[slot.worker], record, version, lease->settings.host);
+	if (lease->pool.entries[slot.worker].ours)
+		expect_correction(lease, record_passed_ms(record, lease->settings.window_ms));
 }
 
-static void judge_list(struct lease *lease)
+void seek_judge_list(struct lease *lease)
 {
 	for (uint32_t i = 0; i < lease->pool.size; i++)
 		pool_judge(&lease->pool.entries[i], lease->asked_ms, lease->io.uptime_ms);
 }
 
-static enum lease_action read_slots(struct lease *lease, uint32_t worker, lease_handler *next)
+const struct pool_entry *seek_judge_record(struct lease *lease)
+{
+	const struct lease_io *io = &lease->io;
+	struct pool_entry *entry = &lease->pool.entries[io->slot.worker];
+
+	pool_see(entry, &io->record, io->version, lease->settings.host);
+	pool_judge(entry, lease->asked_ms, io->uptime_ms);
+	return entry;
+}
+
+bool seek_must_watch(const struct lease *lease, const struct pool_entry *entry)
+{
+	/* In a store of our own, our name can only be this host before a crash. */
+	return entry->kind == POOL_WATCHED &&
+	       (lease->settings.shared_store || lease->contested || !entry->ours);
+}
+
+enum lease_action seek_read(struct lease *lease, uint32_t worker, lease_handler *next)
 {
 	lease->io.slot = (struct slot){ lease->settings.slot.dc, worker };
 	return ask(lease, worker == LEASE_AUTO ? LEASE_LIST : LEASE_GET, next);
@@ -32,6 +50,7 @@ static enum lease_action on_candidate(struct lease *lease)
 
 	if (io->result)
 		return cycle_store_failed(lease, "read the slot's record");
+	expect_correction(lease, record_passed_ms(&io->record, lease->settings.window_ms));
 	if (lease->settings.slot.worker == LEASE_AUTO) {
 		if (io->version == entry->version)
 			return hold_claim(lease);
@@ -40,18 +59,18 @@ static enum lease_action on_candidate(struct lease *lease)
 	}
 
 	lease->shown = io->slot;
-	pool_see(entry, &io->record, io->version, lease->settings.host);
-	pool_judge(entry, lease->asked_ms, io->uptime_ms);
+	seek_judge_record(lease);
 	if (entry->kind == POOL_RESERVED)
 		return cycle_refuse(lease, "the slot is reserved for %s", host);
 	if (entry->kind == POOL_LIVE)
 		return cycle_refuse(lease, "the slot is held by %s%s, which is renewing it",
 				    entry->ours ? "another host named " : "", host);
-	/* In a store of our own, our name can only be this host before a crash. */
-	if (entry->kind == POOL_WATCHED &&
-	    (lease->settings.shared_store || lease->contested || !entry->ours))
-		return cycle_wait(lease, "the slot was last held by %s; watching for renewals",
-				  host);
+	if (seek_must_watch(lease, entry))
+		return cycle_wait(
+			lease,
+			"the slot was last held by %s, until %s; watching for renewals for %s before taking it",
+			host, TIME_TEXT(entry->end_ms),
+			DURATION_TEXT(POOL_MISSED_RENEWALS * entry->renew_ms));
 	return hold_claim(lease);
 }
 
@@ -79,13 +98,14 @@ static enum lease_action on_list(struct lease *lease)
 
 	if (io->result)
 		return cycle_store_failed(lease, "list the slots");
-	judge_list(lease);
+	seek_judge_list(lease);
+	pool_find_abandoned(&lease->pool, io->now_ms, !lease->contested);
 	/* Hosts that met once would otherwise meet again on each next slot. */
 	from = lease->collided ? io->random.dice : pool_hash(lease->settings.host);
 	entry = pool_choose(&lease->pool, from, io->now_ms, io->now_ms + lease->settings.window_ms);
 	if (!entry)
 		return nothing_to_claim(lease);
-	return read_slots(lease, entry - lease->pool.entries, on_candidate);
+	return seek_read(lease, entry - lease->pool.entries, on_candidate);
 }
 
 static enum lease_action on_header(struct lease *lease)
@@ -96,7 +116,8 @@ static enum lease_action on_header(struct lease *lease)
 
 	if (io->result == STORE_MISSING)
 		return cycle_refuse(
-			lease, "the store is missing (%s); if it is new, run 'snowflaked init'",
+			lease,
+			"the store is missing (%s); if it is new, run 'snowflaked init', and else 'snowflaked repair --header'",
 			io->cause);
 	if (io->result)
 		return cycle_store_failed(lease, "read the store's header");
@@ -106,71 +127,10 @@ static enum lease_action on_header(struct lease *lease)
 				    LAYOUT_TEXT(&ours), LAYOUT_TEXT(&io->header));
 	if (lease->term.phase == LEASE_ADOPTING)
 		return hold_continue(lease);
-	return read_slots(lease, worker, worker == LEASE_AUTO ? on_list : on_candidate);
+	return seek_read(lease, worker, worker == LEASE_AUTO ? on_list : on_candidate);
 }
 
 enum lease_action seek_header(struct lease *lease)
 {
 	return ask(lease, LEASE_HEADER, on_header);
-}
-
-static void accept_move(struct lease *lease)
-{
-	lease->settings.slot.worker = lease->move_worker;
-	lease->rewind = true;
-}
-
-/* Fills lease->refusal unless the slots just read offer a better place than the one we hold. */
-static bool refuse_move(struct lease *lease)
-{
-	const struct lease_io *io = &lease->io;
-	const struct record *record = &io->record;
-	size_t size = sizeof(lease->refusal);
-	char *why = lease->refusal;
-
-	if (io->result) {
-		pool_forget(&lease->pool);
-		return snprintf(why, size, "cannot read the store: %s", io->cause);
-	}
-	/* Leaving fails reads for a moment, so a healthy host does not do it for nothing. */
-	if ((lease->move_worker == LEASE_AUTO || lease->move_worker == lease->term.slot.worker) &&
-	    io->info.state == SNOWFLAKE_STATE_READY &&
-	    io->info.not_after_ms - io->now_ms <= 2 * lease->settings.window_ms)
-		return snprintf(why, size, "the slot is not spoiled");
-	if (io->now_ms < io->header.floor_ms)
-		return snprintf(why, size, "the clock is before the store's floor, %s",
-				TIME_TEXT(io->header.floor_ms));
-	if (lease->move_worker == LEASE_AUTO) {
-		judge_list(lease);
-		return !pool_choose(&lease->pool, 0, io->now_ms, -1) &&
-		       snprintf(why, size, "no free slot can issue at this host's time");
-	}
-	/* A release takes back the part of our own window that issued nothing. */
-	if (io->slot.worker == lease->term.slot.worker)
-		return false;
-	if (record->state == RECORD_RESERVED)
-		return snprintf(why, size, "worker %u is reserved for %s", io->slot.worker,
-				record->tenure.host);
-	return record->tenure.end_ms > io->now_ms &&
-	       snprintf(why, size, "worker %u is taken by %s until %s", io->slot.worker,
-			record->tenure.host, TIME_TEXT(record->tenure.end_ms));
-}
-
-static enum lease_action on_move_target(struct lease *lease)
-{
-	if (refuse_move(lease)) {
-		cycle_log(lease, LOG_WARNING, "staying on this slot: %s", lease->refusal);
-		return hold_continue(lease);
-	}
-	accept_move(lease);
-	return hold_leave(lease);
-}
-
-enum lease_action seek_move(struct lease *lease)
-{
-	lease->move_wanted = false;
-	if (lease->term.phase == LEASE_HOLDING)
-		return read_slots(lease, lease->move_worker, on_move_target);
-	accept_move(lease);
-	return seek_header(lease);
 }

@@ -13,6 +13,7 @@
 
 #define FORMAT	      1
 #define HEADER_MAGIC  "snowflake-header "
+#define MEMO_MAGIC    "snowflake-memo "
 #define RECORD_MAGIC  "snowflake-record "
 #define CHECKSUM_LINE "crc32 %08" PRIx32 "\n"
 #define CHECKSUM_LEN  (sizeof("crc32 01234567\n") - 1)
@@ -92,17 +93,35 @@ static void put_tenure(char *text, size_t *len, const char *name, const struct t
 	    tenure->end_ms, tenure->host);
 }
 
+static void put_header(char *text, size_t *len, const char *magic,
+		       const struct store_header *header)
+{
+	put(text, len, "%s%d\n", magic, FORMAT);
+	put(text, len, "epoch_ms %" PRId64 "\n", header->epoch_ms);
+	put(text, len, "floor_ms %" PRId64 "\n", header->floor_ms);
+	put(text, len, "bits %u %u %u %u\n", header->time_bits, header->dc_bits,
+	    header->worker_bits, header->seq_bits);
+}
+
 size_t codec_encode_header(char text[CODEC_SIZE], const struct store_header *header)
 {
 	size_t len = 0;
 
 	if (!valid_header(header))
 		return 0;
-	put(text, &len, HEADER_MAGIC "%d\n", FORMAT);
-	put(text, &len, "epoch_ms %" PRId64 "\n", header->epoch_ms);
-	put(text, &len, "floor_ms %" PRId64 "\n", header->floor_ms);
-	put(text, &len, "bits %u %u %u %u\n", header->time_bits, header->dc_bits,
-	    header->worker_bits, header->seq_bits);
+	put_header(text, &len, HEADER_MAGIC, header);
+	put(text, &len, CHECKSUM_LINE, codec_crc32(text, len));
+	return len;
+}
+
+size_t codec_encode_memo(char text[CODEC_SIZE], const struct store_memo *memo)
+{
+	size_t len = 0;
+
+	if (!valid_header(&memo->header) || !valid_time(memo->window_ms))
+		return 0;
+	put_header(text, &len, MEMO_MAGIC, &memo->header);
+	put(text, &len, "window_ms %" PRId64 "\n", memo->window_ms);
 	put(text, &len, CHECKSUM_LINE, codec_crc32(text, len));
 	return len;
 }
@@ -172,6 +191,8 @@ static enum codec_error unwrap(const char *text, size_t len, const char *magic,
 {
 	size_t kept = len < CODEC_SIZE ? len : CODEC_SIZE - 1;
 	char line[CHECKSUM_LEN + 1];
+	const char *last;
+	bool sealed;
 
 	if (!len)
 		return CODEC_EMPTY;
@@ -180,10 +201,23 @@ static enum codec_error unwrap(const char *text, size_t len, const char *magic,
 	*at = copy;
 	if (!skip(at, magic))
 		return CODEC_FOREIGN;
-	if (number(at, "") > FORMAT)
-		return CODEC_NEWER;
+	last = text + len - CHECKSUM_LEN;
 	snprintf(line, sizeof(line), CHECKSUM_LINE, codec_crc32(text, len - CHECKSUM_LEN));
-	return memcmp(text + len - CHECKSUM_LEN, line, CHECKSUM_LEN) ? CODEC_CHECKSUM : CODEC_OK;
+	sealed = !memcmp(last, line, CHECKSUM_LEN);
+	/* Under a checksum that is wrong, a later format is only a damaged digit. */
+	if (number(at, "") > FORMAT && (sealed || memcmp(last, "crc32 ", 6) != 0))
+		return CODEC_NEWER;
+	return sealed ? CODEC_OK : CODEC_CHECKSUM;
+}
+
+static void take_header(char **at, struct store_header *header)
+{
+	header->epoch_ms = number(at, "\nepoch_ms");
+	header->floor_ms = number(at, "\nfloor_ms");
+	header->time_bits = number(at, "\nbits");
+	header->dc_bits = number(at, "");
+	header->worker_bits = number(at, "");
+	header->seq_bits = number(at, "");
 }
 
 enum codec_error codec_decode_header(const char *text, size_t len, struct store_header *header)
@@ -194,16 +228,26 @@ enum codec_error codec_decode_header(const char *text, size_t len, struct store_
 
 	if (error)
 		return error;
-	found.epoch_ms = number(&at, "\nepoch_ms");
-	found.floor_ms = number(&at, "\nfloor_ms");
-	found.time_bits = number(&at, "\nbits");
-	found.dc_bits = number(&at, "");
-	found.worker_bits = number(&at, "");
-	found.seq_bits = number(&at, "");
-
+	take_header(&at, &found);
 	if (codec_encode_header(copy, &found) != len || memcmp(copy, text, len) != 0)
 		return CODEC_MALFORMED;
 	*header = found;
+	return CODEC_OK;
+}
+
+enum codec_error codec_decode_memo(const char *text, size_t len, struct store_memo *memo)
+{
+	struct store_memo found = { 0 };
+	char copy[CODEC_SIZE], *at;
+	enum codec_error error = unwrap(text, len, MEMO_MAGIC, copy, &at);
+
+	if (error)
+		return error;
+	take_header(&at, &found.header);
+	found.window_ms = number(&at, "\nwindow_ms");
+	if (codec_encode_memo(copy, &found) != len || memcmp(copy, text, len) != 0)
+		return CODEC_MALFORMED;
+	*memo = found;
 	return CODEC_OK;
 }
 
@@ -238,6 +282,22 @@ enum codec_error codec_decode_record(const char *text, size_t len, struct slot s
 		return CODEC_MISPLACED;
 	*record = found;
 	return CODEC_OK;
+}
+
+void codec_salvage_record(const char *text, struct record *record)
+{
+	char *at = strstr(text, "\ntenure "), line[32];
+
+	*record = (struct record){ 0 };
+	for (enum record_state state = RECORD_HELD; state <= RECORD_RESERVED; state++) {
+		snprintf(line, sizeof(line), "\nstate %s\n", state_names[state]);
+		if (strstr(text, line))
+			record->state = state;
+	}
+	if (at && skip(&at, "\ntenure"))
+		take_tenure(&at, &record->tenure);
+	if (!at || *at != '\n' || !valid_tenure(&record->tenure))
+		record->tenure = (struct tenure){ 0 };
 }
 
 const char *codec_strerror(enum codec_error error)

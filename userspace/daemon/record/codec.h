@@ -22,12 +22,20 @@ enum codec_error {
 
 /* These return the length, or 0 for a value that the format cannot hold. */
 size_t codec_encode_header(char text[CODEC_SIZE], const struct store_header *header);
+size_t codec_encode_memo(char text[CODEC_SIZE], const struct store_memo *memo);
 size_t codec_encode_record(char text[CODEC_SIZE], struct slot slot, const struct record *record);
 
 /* @text may be any bytes. The output is untouched unless the result is CODEC_OK. */
 enum codec_error codec_decode_header(const char *text, size_t len, struct store_header *header);
+enum codec_error codec_decode_memo(const char *text, size_t len, struct store_memo *memo);
 enum codec_error codec_decode_record(const char *text, size_t len, struct slot slot,
 				     struct record *record);
+
+/*
+ * Reads the state and the tenure, if their lines are whole, from a corrupt record
+ * that ends in a NUL. The rest of @record is zero. None of it can be trusted.
+ */
+void codec_salvage_record(const char *text, struct record *record);
 
 /* Finishes a sentence that starts with the name of the value. */
 const char *codec_strerror(enum codec_error error);

@@ -52,6 +52,47 @@ void record_release(struct record *record, int64_t end_ms)
 	memset(record->token, 0, sizeof(record->token));
 }
 
+bool record_is_delay(const char *host)
+{
+	size_t len = strlen(host), mark = strlen(RECORD_DELAYED);
+
+	return len >= mark && !strcmp(host + len - mark, RECORD_DELAYED);
+}
+
+bool record_is_repaired(const struct record *record)
+{
+	static const uint8_t none[SNOWFLAKE_TOKEN_SIZE];
+
+	return record->state == RECORD_HELD && !memcmp(record->token, none, sizeof(none));
+}
+
+const struct tenure *record_last_used(const struct record *record)
+{
+	const struct tenure *tenure = &record->tenure;
+
+	/* Only a delay gives a reservation an end. */
+	if (record->state != RECORD_RESERVED && tenure->end_ms > tenure->start_ms &&
+	    !record_is_delay(tenure->host))
+		return tenure;
+	for (unsigned int i = 0; i < record->history_len; i++) {
+		if (!record_is_delay(record->history[i].host))
+			return &record->history[i];
+	}
+	return NULL;
+}
+
+int64_t record_passed_ms(const struct record *record, int64_t window_ms)
+{
+	const struct tenure *used = record_last_used(record);
+
+	if (!used)
+		return 0;
+	/* A release records the last id. Any other end may be a whole window ahead of the clock. */
+	if (used == &record->tenure && record->state == RECORD_RELEASED)
+		return used->end_ms;
+	return used->end_ms - window_ms;
+}
+
 static bool covers(const struct tenure *tenure, int64_t ms)
 {
 	return ms >= tenure->start_ms && ms < tenure->end_ms;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a store keeps: one header, and one record for each slot.
+ * What a store keeps: one header, one memo, and one record for each slot.
  *
  * Times are Unix milliseconds from 0 to RECORD_TIME_MAX. A store keeps every
  * field as it is given; all meaning is in the lease code.
@@ -17,6 +17,7 @@
 #define RECORD_TIME_MAX	 ((1LL << 53) - 1)
 #define RECORD_HOST_SIZE 128
 #define RECORD_HISTORY	 16
+#define RECORD_DELAYED	 " (delayed)"
 /* dc_bits + worker_bits at most, because init makes a record for every slot. */
 #define RECORD_SLOT_BITS 16
 
@@ -25,7 +26,7 @@ struct slot {
 	uint32_t worker;
 };
 
-/* Written once, by init. */
+/* Written by init, and never changed. */
 struct store_header {
 	int64_t epoch_ms;
 	int64_t floor_ms; /* no window starts before it */
@@ -35,6 +36,12 @@ struct store_header {
 	uint8_t seq_bits;
 };
 
+/* What repair needs to know when a header or a record is lost. */
+struct store_memo {
+	struct store_header header;
+	int64_t window_ms; /* the longest that any daemon has used */
+};
+
 enum record_state {
 	RECORD_UNUSED, /* as init left it: the whole record is zero */
 	RECORD_HELD,
@@ -42,7 +49,10 @@ enum record_state {
 	RECORD_RESERVED, /* for a generator that is not ours; the host is its name */
 };
 
-/* The ids of this slot with a timestamp in [start_ms, end_ms) are this host's. */
+/*
+ * One host's turn on a slot: ids with a timestamp in [start_ms, end_ms) are its own.
+ * A turn that an admin's delay made, and that was granted to nobody, ends in RECORD_DELAYED.
+ */
 struct tenure {
 	char host[RECORD_HOST_SIZE]; /* printable ASCII, quotes and spaces included */
 	int64_t start_ms;
@@ -68,6 +78,17 @@ void record_begin(struct record *record, const struct store_header *header, enum
 
 /* Frees the slot from @end_ms on. */
 void record_release(struct record *record, int64_t end_ms);
+
+bool record_is_delay(const char *host);
+
+/* Held with no token: repair made it, and no host has claimed it since. */
+bool record_is_repaired(const struct record *record);
+
+/* The newest tenure that is neither empty nor a delay, or NULL. */
+const struct tenure *record_last_used(const struct record *record);
+
+/* A time that some clock had reached when the record was written, or 0. */
+int64_t record_passed_ms(const struct record *record, int64_t window_ms);
 
 /* The tenure that covers @ms, or NULL. A reservation has no end until it is given back. */
 const struct tenure *record_tenure_at(const struct record *record, int64_t ms);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -7,18 +8,23 @@
 #include "actions.h"
 #include "common/clock.h"
 #include "common/log.h"
+#include "common/snapshot.h"
 #include "daemon/setup.h"
 
 struct snowflake *actions_open(struct snowflake_info *info)
 {
+	bool is_module = snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_DEVICE;
+	struct snowflake_cause cause;
 	struct snowflake *device;
-	int err = snowflake_open(&device, SNOWFLAKE_ADMIN);
+	int err = snowflake_open_source(&device, NULL, SNOWFLAKE_ADMIN, &cause);
 
-	if (err == -ENOENT || err == -ENXIO || err == -ENODEV)
+	if (is_module && (err == -ENOENT || err == -ENXIO || err == -ENODEV))
 		return NULL;
 	if (err == -EBUSY)
 		die("%s is open for writing elsewhere: is another snowflaked running?",
 		    snowflake_device_path());
+	if (err && (!is_module || err == -EINVAL || err == -EMEDIUMTYPE))
+		die("%s", cause.text);
 	if (!err)
 		err = snowflake_get_info(device, info, sizeof(*info));
 	if (err)
@@ -54,6 +60,8 @@ void actions_start(struct lease *lease, const struct snowflake_info *info, struc
 		.log = log_for_lease,
 	};
 
+	if (record_is_delay(config.hostname))
+		die("hostname must not end in '%s', which marks a delay", RECORD_DELAYED);
 	if (lease_init(lease, &settings, info->worker_bits))
 		die("out of memory");
 }
@@ -95,6 +103,10 @@ enum lease_action actions_step(struct lease *lease, struct snowflake *device)
 	case LEASE_SWAP:
 		io->result = store_swap(store, io->slot, &io->record, &io->version);
 		break;
+	case LEASE_MEMO:
+		io->result = store_raise_memo(
+			store, &(struct store_memo){ io->header, lease->settings.window_ms });
+		break;
 	case LEASE_SLEEP:
 	case LEASE_DONE:
 	case LEASE_FAILED:
@@ -102,4 +114,31 @@ enum lease_action actions_step(struct lease *lease, struct snowflake *device)
 	}
 	io->cause = store_message(store);
 	return action;
+}
+
+bool actions_release(struct snowflake *device)
+{
+	struct snowflake_info info;
+	enum lease_action action;
+	struct lease lease;
+	int err = snowflake_get_info(device, &info, sizeof(info));
+
+	if (err)
+		die("cannot read the module's state: %s", snowflake_strerror(err));
+	if (!has_grant(&info)) {
+		log_line(LOG_INFO, "there is no grant to release");
+		return true;
+	}
+	actions_start(&lease, &info, (struct slot){ info.dc, info.worker }, true);
+	do {
+		action = actions_step(&lease, device);
+		if (action == LEASE_SLEEP)
+			poll(NULL, 0, max64(lease.io.wake_ms - boottime_ms(), 0));
+	} while (action != LEASE_DONE && action != LEASE_FAILED);
+	lease_destroy(&lease);
+
+	if (action == LEASE_FAILED)
+		log_line(LOG_ERR,
+			 "the slot was not released, and is free once its window has ended");
+	return action == LEASE_DONE;
 }

@@ -6,17 +6,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/file.h"
 #include "common/log.h"
 #include "control.h"
 #include "daemon/setup.h"
 
-struct sockaddr_un control_address(void)
+struct sockaddr_un control_address(int folder)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
-	if (snprintf(address.sun_path, sizeof(address.sun_path), "%s/control",
-		     config.runtime_dir) >= (int)sizeof(address.sun_path))
-		die("runtime_dir is too long for the path of a socket");
+	/* There is no bindat(), and the folder's own path may be too long for an address. */
+	snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/control", folder);
 	return address;
 }
 
@@ -28,24 +28,33 @@ static void hang_up(struct control *control)
 	control->asked = false;
 }
 
-void control_listen(struct control *control)
+static int listen_in(int folder)
 {
-	struct sockaddr_un address = control_address();
-	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address = control_address(folder);
+	int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), err = 0;
 	mode_t mask = umask(077);
 
-	/* We have the device, so a socket at this path is a dead daemon's. */
-	unlink(address.sun_path);
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) || listen(fd, 4)) {
+	/* We have the device, so a socket of this name is a dead daemon's. */
+	unlinkat(folder, "control", 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) || listen(fd, 4))
+		err = -errno;
+	if (fd >= 0 && err)
+		close(fd);
+	umask(mask);
+	close(folder);
+	return err ?: fd;
+}
+
+void control_listen(struct control *control)
+{
+	int folder = folder_open(config.runtime_dir, false);
+	int fd = folder < 0 ? folder : listen_in(folder);
+
+	if (fd < 0)
 		log_line(
 			LOG_WARNING,
-			"cannot listen on %s, so confirm-clock, confirm-clone and move will not work: %s",
-			address.sun_path, strerror(errno));
-		if (fd >= 0)
-			close(fd);
-		fd = -1;
-	}
-	umask(mask);
+			"cannot listen on %s/control, so confirm-clock, confirm-clone and move will not work: %s",
+			config.runtime_dir, file_strerror(fd));
 	*control = (struct control){ .listener = fd, .client = -1 };
 }
 
@@ -70,7 +79,13 @@ bool control_receive(struct control *control, struct lease *lease)
 		lease_confirm_clone(lease);
 		break;
 	case CONTROL_MOVE:
-		lease_move(lease, request.target);
+	case CONTROL_MOVE_IF_AUTO:
+		if (request.kind == CONTROL_MOVE || lease->settings.slot.worker == LEASE_AUTO)
+			lease_move(lease, request.target);
+		else
+			snprintf(
+				lease->refusal, sizeof(lease->refusal),
+				"the daemon has a fixed worker; set worker to the new number, or to auto");
 		break;
 	default:
 		hang_up(control);

@@ -19,6 +19,7 @@ enum control_kind {
 	CONTROL_CONFIRM_CLOCK = 1,
 	CONTROL_CONFIRM_CLONE = 2,
 	CONTROL_MOVE = 3,
+	CONTROL_MOVE_IF_AUTO = 4, /* the client's configuration names no worker */
 };
 
 struct control_request {
@@ -31,7 +32,8 @@ struct control {
 	bool asked; /* the client awaits an answer */
 };
 
-struct sockaddr_un control_address(void);
+/* A name for the socket in the runtime folder, which is open as @folder. */
+struct sockaddr_un control_address(int folder);
 
 void control_listen(struct control *control);
 void control_accept(struct control *control);

@@ -14,6 +14,7 @@
 #include "loop.h"
 #include "metrics.h"
 #include "notify.h"
+#include "publish.h"
 
 /* How often a sleep looks at the module, for a clone or a grant that has run out. */
 #define LOOK_EVERY_MS 1000
@@ -75,6 +76,10 @@ static struct snowflake_info look(struct daemon *daemon)
 
 static void report_status(const struct lease *lease, const struct snowflake_info *info)
 {
+	char sentence[LEASE_TEXT_SIZE];
+
+	lease_explain(lease, info, sentence);
+	publish_note(sentence);
 	if (lease->problem[0])
 		notify("STATUS=%s: %s", snowflake_state_name(info->state), lease->problem);
 	else if (info->state == SNOWFLAKE_STATE_CLOCK_BEHIND)
@@ -143,9 +148,9 @@ static void sleep_until_due(struct daemon *daemon)
 	if (!lease->hurried) {
 		metrics_write(lease);
 		report_status(lease, &info);
-		if (daemon->control.asked)
-			control_answer(&daemon->control, lease, &info);
 	}
+	if (daemon->control.asked && !lease_is_busy(lease))
+		control_answer(&daemon->control, lease, &info);
 	while (!wait_for_event(daemon, next_look_ms(daemon, &info)) && !daemon->stopping) {
 		feed_watchdog(daemon);
 		info = look(daemon);
@@ -165,6 +170,7 @@ bool loop_run(struct lease *lease, struct snowflake *device)
 	daemon.clock_steps = watch_clock();
 	if (daemon.signals < 0 || daemon.clock_steps < 0)
 		die("cannot watch signals and the clock: %s", strerror(errno));
+	publish_note("the daemon has just started, and is waiting for the store");
 
 	while (!daemon.stopping && action != LEASE_FAILED) {
 		feed_watchdog(&daemon);
@@ -178,7 +184,5 @@ bool loop_run(struct lease *lease, struct snowflake *device)
 		return false;
 	}
 	notify("STOPPING=1");
-	log_line(LOG_INFO,
-		 "stopping; a grant stays in force until its end or 'snowflaked release'");
 	return true;
 }

@@ -9,7 +9,9 @@
 #include "runner.h"
 #include "url.h"
 
-#define HEADER_KEY "header"
+#define HEADER_KEY    "header"
+#define MEMO_KEY      "memo"
+#define MEMO_ATTEMPTS 4
 
 struct store {
 	const struct backend *backend;
@@ -129,6 +131,7 @@ static struct call *begin(struct store *store, const char *key)
 
 	call_clear(call);
 	*call->message = 0;
+	call->missing_ms = 0;
 	snprintf(call->key, sizeof(call->key), "%s", key);
 	return call;
 }
@@ -173,6 +176,15 @@ enum store_result store_header(struct store *store, struct store_header *header)
 	return judge(&store->call, value, codec_decode_header(value->text, value->len, header));
 }
 
+enum store_result store_memo(struct store *store, struct store_memo *memo)
+{
+	enum store_result result = fetch(store, MEMO_KEY);
+	struct value *value = store->call.values;
+
+	return result ?:
+			judge(&store->call, value, codec_decode_memo(value->text, value->len, memo));
+}
+
 enum store_result store_get(struct store *store, struct slot slot, struct record *record,
 			    uint64_t *version)
 {
@@ -191,6 +203,18 @@ enum store_result store_get(struct store *store, struct slot slot, struct record
 		*record = found;
 	*version = value->version;
 	return result;
+}
+
+struct store_remains store_remains(const struct store *store)
+{
+	const struct value *value = store->call.values;
+	struct store_remains remains = { .written_ms = store->call.missing_ms };
+
+	if (value) {
+		codec_salvage_record(value->text, &remains.record);
+		remains.written_ms = value->written_ms;
+	}
+	return remains;
 }
 
 enum store_result store_list(struct store *store, uint32_t dc, store_visitor *visit, void *context)
@@ -257,27 +281,87 @@ enum store_result store_swap(struct store *store, struct slot slot, const struct
 		    version);
 }
 
-static enum store_result fill(struct store *store, struct slot slot, uint32_t workers)
+/* Writes over whatever the last read of @key found, unless that failed or was of a newer format. */
+static enum store_result overwrite(struct store *store, enum store_result found, const char *key,
+				   const char *text, size_t len)
 {
-	static const struct record unused;
+	uint64_t version = STORE_NO_VERSION;
+
+	if (found == STORE_OK || found == STORE_CORRUPT)
+		version = store->call.values->version;
+	if (found != STORE_MISSING && version == STORE_NO_VERSION)
+		return found;
+	return swap(store, key, text, len, &version);
+}
+
+enum store_result store_repair_header(struct store *store, const struct store_header *header)
+{
+	struct store_header old;
+	enum store_result found = store_header(store, &old);
+	char text[CODEC_SIZE];
+
+	if (!found)
+		return call_fail(&store->call, STORE_CONFLICT, HEADER_KEY " exists already");
+	return overwrite(store, found, HEADER_KEY, text, codec_encode_header(text, header));
+}
+
+enum store_result store_raise_memo(struct store *store, const struct store_memo *memo)
+{
+	enum store_result result = STORE_CONFLICT;
+	char text[CODEC_SIZE];
+
+	for (int i = 0; i < MEMO_ATTEMPTS && result == STORE_CONFLICT; i++) {
+		struct store_memo old = { 0 };
+
+		result = store_memo(store, &old);
+		if (!result && header_same_layout(&old.header, &memo->header) &&
+		    old.header.floor_ms == memo->header.floor_ms &&
+		    old.window_ms >= memo->window_ms)
+			break;
+		old.header = memo->header;
+		old.window_ms = max64(old.window_ms, memo->window_ms);
+		result = overwrite(store, result, MEMO_KEY, text, codec_encode_memo(text, &old));
+	}
+	return result;
+}
+
+static enum store_result fill(struct store *store, struct slot slot, uint32_t workers,
+			      const struct record *record)
+{
 	char key[KEY_SIZE], text[CODEC_SIZE];
 	struct call *call = begin(store, dc_key(key, slot.dc));
 
 	for (int i = 0; i < BATCH_MAX && slot.worker < workers; i++, slot.worker++) {
 		if (!call_add(call, slot_key(key, slot), text,
-			      codec_encode_record(text, slot, &unused), STORE_NO_VERSION))
+			      codec_encode_record(text, slot, record), STORE_NO_VERSION))
 			return STORE_UNAVAILABLE;
 	}
 	return runner_run(store->runner, store->backend->fill, call, STORE_UNKNOWN);
 }
 
+enum store_result store_fill(struct store *store, const struct store_header *header,
+			     const struct record *record)
+{
+	uint32_t workers = 1U << header->worker_bits;
+
+	for (struct slot slot = { 0 }; slot.dc < 1U << header->dc_bits; slot.dc++) {
+		for (slot.worker = 0; slot.worker < workers; slot.worker += BATCH_MAX) {
+			enum store_result result = fill(store, slot, workers, record);
+
+			if (result)
+				return result;
+		}
+	}
+	return STORE_OK;
+}
+
 enum store_result store_init(struct store *store, const struct store_header *header)
 {
+	static const struct record unused;
 	uint64_t version = STORE_NO_VERSION;
 	char text[CODEC_SIZE];
 	size_t len = codec_encode_header(text, header);
 	enum store_result result;
-	uint32_t workers;
 
 	if (!len)
 		return call_fail(&store->call, STORE_UNAVAILABLE,
@@ -288,14 +372,5 @@ enum store_result store_init(struct store *store, const struct store_header *hea
 		return call_fail(&store->call, STORE_CONFLICT, HEADER_KEY " exists already");
 	if (result != STORE_MISSING)
 		return result;
-
-	workers = 1U << header->worker_bits;
-	for (struct slot slot = { 0 }; slot.dc < 1U << header->dc_bits; slot.dc++) {
-		for (slot.worker = 0; slot.worker < workers; slot.worker += BATCH_MAX) {
-			result = fill(store, slot, workers);
-			if (result)
-				return result;
-		}
-	}
-	return swap(store, HEADER_KEY, text, len, &version);
+	return store_fill(store, header, &unused) ?: swap(store, HEADER_KEY, text, len, &version);
 }

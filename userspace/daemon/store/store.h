@@ -69,10 +69,31 @@ const char *store_message(const struct store *store);
  */
 enum store_result store_init(struct store *store, const struct store_header *header);
 
+/* The first half of store_init(), with @record for an unused one. Only for a store with no header. */
+enum store_result store_fill(struct store *store, const struct store_header *header,
+			     const struct record *record);
+
 enum store_result store_header(struct store *store, struct store_header *header);
+
+/* Writes a header in place of one that is missing or corrupt; STORE_CONFLICT if it is sound. */
+enum store_result store_repair_header(struct store *store, const struct store_header *header);
+
+enum store_result store_memo(struct store *store, struct store_memo *memo);
+
+/* Makes sure that the memo has @memo's header, and a window at least as long. */
+enum store_result store_raise_memo(struct store *store, const struct store_memo *memo);
 
 enum store_result store_get(struct store *store, struct slot slot, struct record *record,
 			    uint64_t *version);
+
+/* What is left of a record. */
+struct store_remains {
+	struct record record; /* from codec_salvage_record() */
+	int64_t written_ms; /* when it or its folder last changed, if the store says; else 0 */
+};
+
+/* Call it right after a store_get() that gave STORE_MISSING or STORE_CORRUPT. */
+struct store_remains store_remains(const struct store *store);
 
 /* @record is NULL for one that is corrupt. */
 typedef void store_visitor(void *context, struct slot slot, const struct record *record,

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/snapshot.h"
+#include "core/layout.h"
+#include "daemon/privileges.h"
+#include "header.h"
+
+static struct store_header parse_layout(const char *option, const char *text)
+{
+	const struct snowflake_field *fields, *last;
+	struct snowflake_layout layout;
+	struct snowflake_cause cause;
+	struct store_header header = { 0 };
+	unsigned int slot_fields;
+	const char *fault;
+
+	if (snowflake_parse_layout(text, &layout, &cause))
+		die_usage("%s: %s", option, cause.text);
+	fields = layout.fields;
+	last = &fields[layout.field_count - 1];
+	slot_fields = layout.field_count - 2;
+	if (layout.tick_ms != 1 || slot_fields > 2 || fields->role != SNOWFLAKE_ROLE_TIME ||
+	    last->role != SNOWFLAKE_ROLE_SEQUENCE || fields->shift + fields->bits > 63)
+		die_usage("%s: the module cannot make ids of the layout %s", option, layout.name);
+
+	header.epoch_ms = layout.epoch_ms;
+	header.time_bits = fields->bits;
+	header.seq_bits = last->bits;
+	if (slot_fields == 2 || !strcmp(fields[1].name, "dc"))
+		header.dc_bits = fields[1].bits;
+	header.worker_bits = fields->shift - header.seq_bits - header.dc_bits;
+	fault = sf_layout_fault(&(struct sf_layout){ header.epoch_ms, header.time_bits,
+						     header.dc_bits, header.worker_bits,
+						     header.seq_bits });
+	if (fault)
+		die_usage("%s: the module cannot make ids of the layout %s: %s", option,
+			  LAYOUT_TEXT(&header), fault);
+	return header;
+}
+
+bool header_choose_layout(const struct arguments *args, struct store_header *header)
+{
+	const char *variable = getenv("SNOWFLAKE_LAYOUT");
+	struct snapshot module;
+	int err = 0;
+
+	if (args->layout) {
+		*header = parse_layout("--layout", args->layout);
+	} else {
+		*header = parse_layout("SNOWFLAKE_LAYOUT",
+				       variable && *variable ? variable : "twitter");
+		err = snapshot_take(&module);
+		if (!err)
+			*header = header_from_info(&module.info);
+	}
+	if (err && err != -ENOENT && err != -ENXIO && err != -ENODEV)
+		die("cannot read the layout from %s: %s; or give --layout", snowflake_device_path(),
+		    snowflake_strerror(err));
+	if (header->dc_bits + header->worker_bits > RECORD_SLOT_BITS)
+		die("the layout %s has more than %d bits of dc and worker, the most that a store holds",
+		    LAYOUT_TEXT(header), RECORD_SLOT_BITS);
+	return !err || (variable && *variable);
+}
+
+static void count(void *context, struct slot slot, const struct record *record, uint64_t version)
+{
+	struct census *census = context;
+	uint32_t dcs = 1U << census->layout.dc_bits, workers = 1U << census->layout.worker_bits;
+
+	(void)version;
+	census->inside += slot.dc < dcs && slot.worker < workers;
+	census->outside += slot.dc >= dcs || slot.worker >= workers;
+	census->has_last_dc |= slot.dc == dcs - 1;
+	census->has_last_worker |= slot.worker == workers - 1;
+	census->used += !record || record->state == RECORD_HELD ||
+			record->state == RECORD_RESERVED || record_last_used(record);
+}
+
+struct census header_census(const struct store_header *layout)
+{
+	struct census census = { .layout = *layout };
+
+	/* One dc more than the layout has, to notice a store that was made for a larger one. */
+	for (uint32_t dc = 0; dc <= 1U << layout->dc_bits; dc++) {
+		if (store_list(store, dc, count, &census))
+			admin_store_failed("list the slots");
+	}
+	return census;
+}
+
+void header_write_memo(const struct store_header *header)
+{
+	if (store_raise_memo(store, &(struct store_memo){ .header = *header }))
+		log_line(LOG_WARNING, "store %s: cannot write the memo, which repair reads: %s",
+			 store_name(store), store_message(store));
+}
+
+int header_repair(const struct arguments *args)
+{
+	struct store_header header, found;
+	bool chosen = header_choose_layout(args, &header);
+	enum store_result result;
+	struct store_memo memo;
+	struct census census;
+	struct change change;
+
+	privileges_drop();
+	if (!store_header(store, &found)) {
+		printf("the header is intact: layout %s\n", LAYOUT_TEXT(&found));
+		return EXIT_SUCCESS;
+	}
+	result = store_memo(store, &memo);
+	if (result == STORE_UNAVAILABLE)
+		admin_store_failed("read the memo");
+	if (!result && args->layout && !header_same_layout(&header, &memo.header))
+		die("store %s was made with the layout and epoch %s, not %s; leave out --layout",
+		    store_name(store), LAYOUT_TEXT(&memo.header), LAYOUT_TEXT(&header));
+	if (result && !chosen)
+		die("store %s has no copy of its header; run this on a host of the fleet with the module loaded, or give --layout",
+		    store_name(store));
+
+	change = admin_change(args, result ? &header : &memo.header);
+	header = change.header;
+	header.floor_ms = max64(result ? change.now_ms : header.floor_ms, change.floor_ms);
+	census = header_census(&header);
+	if (!census.inside)
+		die("store %s has no records either; if it is new, run 'snowflaked init'",
+		    store_name(store));
+	if (census.outside || (result && !(census.has_last_dc && census.has_last_worker)))
+		die("the records of store %s are not those of the layout %s; give the layout that its hosts use",
+		    store_name(store), LAYOUT_TEXT(&header));
+	if (store_repair_header(store, &header))
+		admin_store_failed("repair the header");
+	header_write_memo(&header);
+	printf("the header is repaired%s: layout %s, floor %s\n", result ? "" : " from its copy",
+	       LAYOUT_TEXT(&header), TIME_TEXT(header.floor_ms));
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+
+#include "common/snapshot.h"
+#include "cycle.h"
+#include "repair.h"
+
+/* A file's time may be rounded down. */
+#define FILE_TIME_SLACK_MS 1000
+
+static void add_time(struct evidence *evidence, int64_t ms, const char *witness)
+{
+	evidence->latest_ms = max64(evidence->latest_ms, ms);
+	if (ms <= evidence->passed_ms)
+		return;
+	evidence->passed_ms = ms;
+	snprintf(evidence->witness, sizeof(evidence->witness), "%s", witness);
+}
+
+void evidence_add_record(struct evidence *evidence, struct slot slot, const struct record *record)
+{
+	const struct tenure *used = record_last_used(record);
+	char witness[sizeof(evidence->witness)];
+
+	if (!used)
+		return;
+	snprintf(witness, sizeof(witness), "the record of dc %u worker %u", slot.dc, slot.worker);
+	add_time(evidence, record_passed_ms(record, evidence->window_ms), witness);
+	/* Its holder's window may be much shorter than the longest. */
+	evidence->latest_ms = max64(evidence->latest_ms, used->end_ms);
+}
+
+void evidence_add_module(struct evidence *evidence, struct slot slot,
+			 const struct snowflake_info *info)
+{
+	add_time(evidence, info->last_ms, "this host's newest id");
+	if (!grant_is_leased(info) || info->dc != slot.dc || info->worker != slot.worker)
+		return;
+	evidence->held_here = true;
+	evidence->end_ms = max64(evidence->end_ms, info->not_after_ms);
+}
+
+void evidence_add_remains(struct evidence *evidence, const struct store_remains *remains)
+{
+	evidence->remains = remains->record;
+	evidence->end_ms = max64(evidence->end_ms, remains->record.tenure.end_ms);
+	add_time(evidence, record_passed_ms(&remains->record, evidence->window_ms),
+		 "what is left of the record");
+	add_time(evidence, remains->written_ms, "the time at which the store last wrote it");
+	evidence->latest_ms = max64(evidence->latest_ms, remains->written_ms + FILE_TIME_SLACK_MS);
+}
+
+int64_t repair_floor(const struct change *change, const struct evidence *evidence)
+{
+	int64_t ms = max64(change->now_ms, evidence->latest_ms) + evidence->window_ms;
+
+	return min64(max64(ms, evidence->end_ms), RECORD_TIME_MAX);
+}
+
+enum change_result repair_record(struct change *change, const struct evidence *evidence,
+				 struct record *record)
+{
+	const struct record *remains = &evidence->remains;
+	int64_t floor_ms = repair_floor(change, evidence);
+	const char *name = change->name;
+
+	if (change->floor_ms != CHANGE_NO_FLOOR) {
+		floor_ms = min64(floor_ms, change->floor_ms);
+	} else if (floor_ms > change->now_ms + 2 * evidence->window_ms + CHANGE_FAR_MS &&
+		   !change->force) {
+		snprintf(
+			change->why, sizeof(change->why),
+			"would have no ids until %s, by the evidence of %s. If this host's clock is wrong, correct it; else give --after-id with the slot's largest id, or accept that date with --force",
+			TIME_TEXT(floor_ms),
+			floor_ms == evidence->end_ms ? "its last grant" : evidence->witness);
+		return CHANGE_REFUSED;
+	}
+
+	*record = (struct record){ .tenure = { .start_ms = floor_ms } };
+	record_release(record, floor_ms);
+	if (change->floor_ms > floor_ms)
+		change_delay(change, record);
+
+	if (!name && remains->state == RECORD_RESERVED)
+		name = *remains->tenure.host ? remains->tenure.host : CHANGE_DEFAULT_NAME;
+	if (name) {
+		record_begin(record, &change->header, RECORD_RESERVED, name);
+		return CHANGE_MADE;
+	}
+	/* Held, so that others watch it first, and a host that still runs on it can go on. */
+	record_begin(record, &change->header, RECORD_HELD, REPAIR_HOST);
+	record->renew_ms = renewal_interval_ms(evidence->window_ms);
+	/* No holder has booted, so this field is free to say when the repair was made. */
+	record->booted_ms = change->now_ms;
+	return CHANGE_MADE;
+}

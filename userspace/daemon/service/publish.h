@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+/* The writing end of common/note.h. */
+#ifndef SNOWFLAKED_PUBLISH_H
+#define SNOWFLAKED_PUBLISH_H
+
+/* Never waits. @sentence may be empty. */
+void publish_note(const char *sentence);
+
+#endif /* SNOWFLAKED_PUBLISH_H */
