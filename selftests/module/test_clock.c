@@ -209,7 +209,7 @@ TEST(rewind_recovers_from_a_clock_that_was_50_days_fast)
 	step_clock_ms(-50 * DAY_MS);
 	EXPECT_EQ(-ETIME, next_id(fd));
 
-	/* Neither another slot alone, nor a rewind on the spoiled one, is a way out. */
+	/* Neither another slot alone, nor a rewind on the slot with the future id, is a way out. */
 	ASSERT_EQ(0, set_worker(fd, 9));
 	EXPECT_EQ(-ETIME, next_id(fd));
 	ASSERT_EQ(0, set_window(fd, 4, 0, SNOWFLAKE_NO_END, SNOWFLAKE_SET_REWIND));

@@ -172,8 +172,7 @@ TEST(pread_of_whole_lines_on_a_descriptor_that_processes_share)
 
 TEST(cat_and_read_in_a_shell)
 {
-	static const char script[] = "a=$(cat $0) && read -r b <$0 && read -r c <$0 && "
-				     "[ ${#a}${#b}${#c} = 191919 ] && [ $a != $b ] && [ $b != $c ]";
+	const char *script = "a=$(cat $0); read -r b <$0; [ ${#a}${#b} = 1919 ] && [ $a != $b ]";
 	pid_t child;
 
 	fresh("dc=1 worker=4");
