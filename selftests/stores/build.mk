@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
-$(B)/selftests/stores/client: $(call objects,selftests/stores/client.c) $(STORE_OBJS) $(COMMON_A)
+$(B)/selftests/stores/client: $(call objects,selftests/stores/client.c) $(STORE_OBJS) $(COMMON_A) $(LIB_A)
 	$(LINK) $(STORE_LIBS)
 
 $(B)/selftests/stores/client-file-only: $(call objects,selftests/stores/client.c) $(STORE_CORE_OBJS) \
-		$(COMMON_A)
+		$(COMMON_A) $(LIB_A)
 	$(LINK)
 
 TEST_BUILD += $(B)/selftests/stores/client $(B)/selftests/stores/client-file-only

@@ -25,7 +25,7 @@ STORE_CPPFLAGS := $(patsubst -I%,-isystem%,$(call store_flags,--cflags))
 STORE_LIBS := $(call store_flags,--libs) $(if $(filter zookeeper,$(STORES)),-lzookeeper_mt)
 
 STORE_CORE_OBJS := $(call objects,$(addprefix userspace/daemon/store/, \
-	call.c file.c runner.c store.c url.c) userspace/daemon/record/codec.c)
+	call.c file.c runner.c store.c url.c) $(wildcard userspace/daemon/record/*.c))
 STORE_OBJS := $(STORE_CORE_OBJS) \
 	$(call objects,$(wildcard $(patsubst %,userspace/daemon/store/%*.c,$(filter-out file,$(STORES)))))
 
