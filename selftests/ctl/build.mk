@@ -9,7 +9,7 @@ $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids: $(B)/%: $(B)/obj/%.o $(COMMON_A) $
 
 TEST_BUILD += $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids
 TESTS += selftests/ctl/device.py@default,1 $(CTL_C_TESTS) \
-	$(patsubst %,selftests/ctl/%.py,decode audit commands metrics)
+	$(patsubst %,selftests/ctl/%.py,decode audit commands metrics sources)
 
 AUDIT_IDS ?= 10000000
 

@@ -95,7 +95,7 @@ class Guest(Case):
 class Refusals(Guest):
     def test_no_module(self):
         for args in [], ["stats"], ["next"], ["revoke"], SLOT:
-            self.refused("not loaded; run 'modprobe snowflake'", *args)
+            self.refused("not loaded; run 'modprobe snowflake'.*SNOWFLAKE_DEVICE=local", *args)
         self.assertEqual(self.json("decode", 1)["layout"], "twitter")
         self.finds("fail", "module", "not loaded", "modprobe")
 
@@ -111,6 +111,18 @@ class Refusals(Guest):
         self.refused("no permission to read.*0644", "next", **NOBODY)
         self.finds("fail", "nodes", "no permission", "0644", **NOBODY)
         self.finds("warn", "nodes", "mode 600", "chmod 644")
+
+    def test_metrics_follow_no_link_in_another_users_folder(self):
+        victim = self.file("kept")
+        folder = victim.parent / "collector"
+        folder.mkdir()
+        (folder / "snowflake.prom").symlink_to(victim)
+        (folder / "sub").symlink_to(victim.parent)
+        os.chown(folder, 65534, 65534)
+        for target in folder / "snowflake.prom", folder / "sub" / victim.name:
+            self.assertIn("another user controls", run("metrics", "--output", target).err)
+        self.assertEqual(victim.read_text(), "kept")
+        self.assertEqual(run("metrics", "--output", folder / "real.prom").returncode, 0)
 
     def test_busy(self):
         self.load()
@@ -136,7 +148,7 @@ class Refusals(Guest):
         self.assertRegex(self.ok().out, r"grant: +leased, 5\d min.* left")
         self.assertTrue(0 < self.json("status")["grant_left_ms"] <= 3600000)
         self.finds("warn", "holders", "no process here can renew", "start snowflaked")
-        self.unchanged("dc 2, worker 7 is leased.*--force", *SLOT)
+        self.unchanged("dc 2, worker 7 is leased.*reserve --dc 1 --for manual 4.*--force", *SLOT)
         self.assertEqual(self.json(*SLOT, "--force")["grant"], "manual")
 
     def test_lost_nodes(self):
@@ -192,6 +204,25 @@ class States(Guest):
         step(-59000)
         self.explained("clock_behind", rf"the clock is [\d.]+ s behind .*resume at {made}", "slew")
         self.finds("warn", "clock", "rollbacks.*: 1", "what steps")
+
+    def test_riding_out_a_step(self):
+        self.load("dc=1 worker=4 max_ahead_ms=3600000")
+        self.assertEqual(self.json()["ahead_ms"], 0)
+        self.next()
+        step(-3000000)
+        self.ok("next", "-n", 3)
+        self.assertTrue(0 < self.json()["ahead_ms"] <= 3000000)
+        self.assertRegex(self.ok().out, r"(?s)ready.*warning: .*ids are \d+ min.* ahead")
+        self.assertEqual(self.json("stats")["ids_ahead"], 3)
+        self.finds("warn", "grant", "ahead of it", "catches up")
+        self.finds("warn", "clock", "ahead of the clock: 3", "what steps")
+        self.assertRegex(self.ok("metrics").out,
+                         r"(?s)ids_ahead_total\S+ 3\n.*_second\S+ 4096000\n.*ahead_seconds\S+ [1-3]")
+
+    def test_an_epoch_in_seconds(self):
+        self.load("dc=1 worker=4 epoch_ms=1577836800")
+        self.assertRegex(self.ok().out, "warning: .*looks like seconds.* 1577836800000\n")
+        self.finds("warn", "grant", "looks like seconds", "only if no id has been stored")
 
     def test_the_clock_was_50_days_fast(self):
         self.load()
@@ -251,6 +282,9 @@ class Grants(Guest):
             made = self.json("decode", number, env={**os.environ, "SNOWFLAKE_DEVICE": path})
             self.assertEqual((made["layout"], made["worker"]), ("40,0,10,12@1577836800000", 1023))
             self.assertTrue(before <= made["unix_ms"] <= now())
+        other = {**os.environ, "SNOWFLAKE_LAYOUT": "tsid"}
+        self.assertEqual(self.json("decode", number, env=other)["layout"], "tsid")
+        self.refused("has the layout 40,0,10,12.*SNOWFLAKE_LAYOUT is tsid", "next", env=other)
         low, high = map(int, self.ok("bounds", before, "now").out.split())
         self.assertTrue(low <= number <= high)
 
@@ -309,10 +343,15 @@ class Doctor(Guest):
         self.addCleanup(set_clock_status, 0x40)
         self.finds("warn", "clock", "not synchronised", "time service")
         set_clock_status(0)
-        self.assertEqual({line.split()[0] for line in self.ok("doctor").out.splitlines()}, {"ok"})
+        self.assertEqual({item["level"] for item in objects(self.ok("doctor", "--json"))
+                          if item["check"] != "clones"}, {"ok"})
         set_clock_status(0x10)
         self.finds("warn", "clock", "leap second", "1100")
         self.assertEqual(self.json("stats")["ids_issued"], 0)
+
+    def test_a_vm_with_no_vmgenid_device(self):
+        self.load()
+        self.finds("warn", "clones", "would go unnoticed.*vmgenid", "never clone")
 
     def test_holders(self):
         self.load()

@@ -7,8 +7,10 @@
 
 #include <libsnowflake.h>
 
+#include "note.h"
+
 struct advice {
-	char problem[640];
+	char problem[NOTE_SIZE + 32];
 	char remedy[400];
 };
 
@@ -17,7 +19,12 @@ struct advice {
 /* For the error of snowflake_open() with @flags. */
 void explain_open(int err, unsigned int flags, struct advice *advice);
 
-/* Leaves both parts empty if the state is ready. */
+/* Leaves both parts empty if the state is ready. If snowflaked knows the cause, it is in its words. */
 void explain_state(const struct snowflake_info *info, struct advice *advice);
+
+#define MAX_WARNINGS 4
+
+/* What an admin should know besides the state, whatever that is. Returns the number. */
+size_t explain_warnings(const struct snowflake_info *info, struct advice warnings[MAX_WARNINGS]);
 
 #endif /* COMMON_ADVICE_H */

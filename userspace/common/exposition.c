@@ -61,6 +61,8 @@ static void print_counters(FILE *out, const struct snowflake_stats *stats, const
 	};
 
 	counter(out, "ids_issued_total", slot, stats->ids_issued, "Ids taken by reads.");
+	counter(out, "ids_ahead_total", slot, stats->ids_ahead,
+		"Ids whose timestamp was ahead of the clock, under max_ahead_ms.");
 	counter(out, "clock_rollback_total", slot, stats->clock_rollbacks,
 		"Episodes in which a read saw the clock behind the newest id.");
 	counter(out, "sequence_overflow_total", slot, stats->sequence_overflows,
@@ -84,6 +86,11 @@ static void print_gauges(FILE *out, const struct snowflake_info *info, const cha
 		labelled(out, "state", slot, "state", snowflake_state_name(i), info->state == i);
 	seconds_until(out, "time_field_remaining_seconds", slot, info->end_ms, info->now_ms,
 		      "Time until the time field of the id is used up.");
+	exposition_metric(out, "ceiling_ids_per_second", "gauge",
+			  "The most ids that the sequence field allows in a second.", slot, "%llu",
+			  1000ULL << info->seq_bits);
+	seconds_until(out, "ahead_seconds", slot, ahead_ms(info), 0,
+		      "How far ids are ahead of the clock, under max_ahead_ms.");
 
 	if (!has_grant(info))
 		return;

@@ -30,4 +30,10 @@ static inline bool grant_has_end(const struct snowflake_info *info)
 	return has_grant(info) && info->not_after_ms != SNOWFLAKE_NO_END;
 }
 
+/* How far max_ahead_ms has ids ahead of the clock, or 0. */
+static inline int64_t ahead_ms(const struct snowflake_info *info)
+{
+	return info->flags & SNOWFLAKE_INFO_AHEAD ? info->last_ms - info->now_ms : 0;
+}
+
 #endif /* COMMON_SNAPSHOT_H */

@@ -32,7 +32,8 @@ static void print_help(void)
 	       "  --json     print JSON, one object a line; ids are strings\n"
 	       "  --help     print this, or after a command its options\n"
 	       "  --version  print the version\n\n"
-	       "SNOWFLAKE_DEVICE names another path for the device.\n"
+	       "SNOWFLAKE_DEVICE names another source of ids: a path, shm:PATH, or local.\n"
+	       "SNOWFLAKE_LAYOUT is the default for --layout.\n"
 	       "Exit status: 0 success, 1 failure, 2 bad usage.\n");
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The checks only look: none takes an id or opens the device for writing. */
 #include <errno.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@
 #include "common/snapshot.h"
 
 #define SYSFS_DEV	    "/sys/class/snowflake/snowflake/dev"
+#define VMGENID		    "/sys/bus/{acpi,platform}/drivers/vmgenid"
 #define YEAR_MS		    (INT64_C(366) * 24 * 3600 * 1000)
 #define LEAP_SECOND_WAIT_MS 1100
 #define MAX_HOLDERS	    20
@@ -34,14 +36,14 @@ struct visit {
 	int err;
 	/* The module's, or 0 if sysfs does not show it. */
 	unsigned int major;
-	bool json, failed;
+	bool json, is_device, failed;
 };
 
 __printf(5, 6) static void finding(struct visit *visit, const char *check, enum level level,
 				   const char *remedy, const char *format, ...)
 {
 	static const char *const names[] = { "ok", "warn", "fail" };
-	char text[1024];
+	char text[2048];
 	va_list args;
 
 	va_start(args, format);
@@ -68,9 +70,9 @@ static void check_module(struct visit *visit)
 
 	if (file_read_line(SYSFS_DEV, line, sizeof(line)))
 		visit->major = (unsigned int)strtoul(line, NULL, 10);
-	if (!visit->major && visit->err)
+	if (!visit->major && visit->err && visit->err != -EMEDIUMTYPE)
 		finding(visit, "module", FAIL,
-			"run 'modprobe snowflake' as root; if that fails, the kernel log says why",
+			"run 'modprobe snowflake' as root; if that fails, the kernel log says why; for development, set SNOWFLAKE_DEVICE=local",
 			"not loaded");
 	else if (!file_read_line("/sys/module/snowflake/version", line, sizeof(line)))
 		finding(visit, "module", OK, NULL, "loaded");
@@ -107,25 +109,43 @@ static void check_node(struct visit *visit, const char *path, unsigned int numbe
 	}
 }
 
-static void check_nodes(struct visit *visit)
+static void fail_to_open(struct visit *visit, const char *check)
 {
 	struct advice advice;
-	bool failed_before = visit->failed;
 
-	if (!visit->major)
-		return;
-	check_node(visit, snowflake_device_path(), 0);
-	if (visit->err && visit->failed == failed_before) {
-		explain_open(visit->err, 0, &advice);
-		finding(visit, "nodes", FAIL, advice.remedy, "%s", advice.problem);
-	}
-	check_node(visit, "/dev/snowflake-text", 1);
+	explain_open(visit->err, 0, &advice);
+	finding(visit, check, FAIL, advice.remedy, "%s", advice.problem);
+}
+
+static void check_nodes(struct visit *visit)
+{
+	if (visit->major)
+		check_node(visit, snowflake_device_path(), 0);
+	if (visit->err && !visit->failed)
+		fail_to_open(visit, "nodes");
+	if (visit->major)
+		check_node(visit, "/dev/snowflake-text", 1);
+}
+
+/* For shm: and local, in place of the module and its nodes. */
+static void check_source(struct visit *visit)
+{
+	char note[NOTE_SIZE];
+
+	if (visit->err)
+		fail_to_open(visit, "source");
+	else if (grant_is_leased(&visit->now.info) && !note_read(note))
+		finding(visit, "source", WARN, "start snowflaked",
+			"the grant of %s is leased, but nothing renews it",
+			snowflake_device_path());
+	else
+		finding(visit, "source", OK, NULL, "%s opens", snowflake_device_path());
 }
 
 static void check_grant(struct visit *visit)
 {
 	const struct snowflake_info *info = &visit->now.info;
-	struct advice advice;
+	struct advice advice, warnings[MAX_WARNINGS];
 
 	explain_state(info, &advice);
 	if (info->state != SNOWFLAKE_STATE_READY)
@@ -138,6 +158,8 @@ static void check_grant(struct visit *visit)
 		finding(visit, "grant", OK, NULL, "ready as dc %u, worker %u, for another %s",
 			info->dc, info->worker, DURATION_TEXT(info->not_after_ms - info->now_ms));
 
+	for (size_t i = 0, count = explain_warnings(info, warnings); i < count; i++)
+		finding(visit, "grant", WARN, warnings[i].remedy, "%s", warnings[i].problem);
 	if (info->end_ms > info->now_ms && info->end_ms - info->now_ms < YEAR_MS)
 		finding(visit, "grant", WARN, "plan the move to a layout with more time_bits",
 			"the time field ends in %s, at %s",
@@ -160,15 +182,76 @@ static void check_clock(struct visit *visit)
 			DURATION_TEXT((clock.maxerror + 999) / 1000));
 
 	if (!visit->err && (clock.status & STA_INS) &&
-	    visit->now.info.max_wait_ms < LEAP_SECOND_WAIT_MS)
+	    visit->now.info.max_wait_ms < LEAP_SECOND_WAIT_MS &&
+	    visit->now.info.max_ahead_ms < LEAP_SECOND_WAIT_MS)
 		finding(visit, "clock", WARN,
-			"write 1100 to /sys/module/snowflake/parameters/max_wait_ms",
+			visit->is_device ?
+				"write 1100 to /sys/module/snowflake/parameters/max_wait_ms" :
+				"set max_wait_ms=1100 in SNOWFLAKE_PARAMETERS",
 			"a leap second is due at midnight UTC, and reads will fail during it");
 	if (visit->now.stats.clock_rollbacks)
 		finding(visit, "clock", WARN,
 			"find what steps the clock; the kernel log has the times",
-			"rollbacks since the module was loaded: %" PRIu64,
+			"rollbacks since the generator started: %" PRIu64,
 			(uint64_t)visit->now.stats.clock_rollbacks);
+	if (visit->now.stats.ids_ahead)
+		finding(visit, "clock", WARN, "find what steps the clock",
+			"ids that were made ahead of the clock: %" PRIu64,
+			(uint64_t)visit->now.stats.ids_ahead);
+}
+
+static bool exists(const char *pattern)
+{
+	glob_t found;
+	int err = glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &found);
+
+	globfree(&found);
+	return !err;
+}
+
+static bool is_virtual(void)
+{
+	FILE *file = fopen("/proc/cpuinfo", "re");
+	char text[16384] = "";
+
+	if (file) {
+		text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+		fclose(file);
+	}
+	/* Only x86 has the flag. */
+	return strstr(text, " hypervisor") || exists("/sys/hypervisor/type") ||
+	       exists("/sys/bus/virtio/devices/*");
+}
+
+/* A copy of a running VM has the same grant, and only a vmgenid device tells the module of it. */
+static void check_clones(struct visit *visit)
+{
+	const char *cause, *remedy;
+	char advice[160];
+
+	if (!is_virtual() || snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_LOCAL)
+		return;
+	if (!visit->is_device) {
+		cause = "only the module is told of one";
+		remedy = "use the module";
+	} else if (!(visit->now.info.features & SNOWFLAKE_FEATURE_VMFORK)) {
+		cause = "this kernel was built without vmgenid";
+		remedy = "boot a kernel with CONFIG_VMGENID";
+	} else if (!exists(VMGENID)) {
+		cause = "the vmgenid driver is not loaded";
+		remedy = "run 'modprobe vmgenid'";
+	} else if (!exists(VMGENID "/*/driver")) {
+		cause = "no device is bound to the vmgenid driver";
+		remedy = "have the hypervisor add a VM generation ID device";
+	} else {
+		finding(visit, "clones", OK, NULL,
+			"a vmgenid device will announce a clone of this VM");
+		return;
+	}
+	snprintf(advice, sizeof(advice), "%s, or never clone or restore this VM with its memory",
+		 remedy);
+	finding(visit, "clones", WARN, advice,
+		"a clone of this VM would go unnoticed, and repeat ids: %s", cause);
 }
 
 static void check_holders(struct visit *visit)
@@ -210,12 +293,19 @@ static int run(char **args)
 	parse_options(args, options, 0);
 	visit.err = snapshot_take(&visit.now);
 
-	check_module(&visit);
-	check_nodes(&visit);
+	visit.is_device = snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_DEVICE;
+	if (visit.is_device) {
+		check_module(&visit);
+		check_nodes(&visit);
+	} else {
+		check_source(&visit);
+	}
 	if (!visit.err)
 		check_grant(&visit);
 	check_clock(&visit);
 	if (!visit.err)
+		check_clones(&visit);
+	if (!visit.err && visit.is_device)
 		check_holders(&visit);
 	return visit.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -224,8 +314,9 @@ const struct command doctor_command = {
 	.name = "doctor",
 	.summary = "check the module, nodes, grant, clock and holders",
 	.synopsis = "[--json]",
-	.help = "Checks the module, the device nodes, the grant, time synchronisation and who has\n"
-		"the device open, and gives a remedy for each finding. It changes nothing.\n"
+	.help = "Checks the module, the device nodes, the grant, time synchronisation, whether a\n"
+		"VM clone would be noticed, and who has the device open. It gives a remedy for\n"
+		"each finding, and changes nothing.\n"
 		"The exit status is 1 if a check fails; a warning leaves it 0.\n",
 	.run = run,
 };

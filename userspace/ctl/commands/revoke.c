@@ -44,7 +44,7 @@ static int run(char **args)
 	else if (!granted)
 		puts("There is no grant to revoke.");
 	else if (revoke.end_ms <= info.epoch_ms)
-		printf("Revoked dc %u, worker %u, which this load of the module never used.\n",
+		printf("Revoked dc %u, worker %u, which has issued no id since the generator started.\n",
 		       info.dc, info.worker);
 	else
 		printf("Revoked dc %u, worker %u. Its next holder needs --not-before %s\n", info.dc,

@@ -55,7 +55,7 @@ static uint32_t fit(const char *name, const char *text, uint64_t value, unsigned
 
 	if (!text && bits)
 		die_usage("%s is missing; there is no default slot", name);
-	snprintf(cause, sizeof(cause), "out of range for the module's %u bits; choose 0 to %u",
+	snprintf(cause, sizeof(cause), "out of range for the layout's %u bits; choose 0 to %u",
 		 bits, max);
 	if (text && value > max)
 		die_value(name, text, cause);
@@ -88,6 +88,14 @@ static int64_t choose_start(const struct request *req, const struct snowflake_in
 			  req->after_id ?: req->not_before, cause.text);
 	}
 	return start;
+}
+
+/* After a mere release the store would count the slot as free, and lease it to another host. */
+static _Noreturn void refuse_leased(const struct snowflake_info *info,
+				    const struct snowflake_set *set)
+{
+	die("dc %u, worker %u is leased by snowflaked, whose store must know of a manual slot; run 'snowflaked release' and 'snowflaked reserve --dc %u --for manual %u', and only if that succeeds, set the slot with the time that it prints as --not-before; --force skips this, and another host may then lease the same slot",
+	    info->dc, info->worker, set->dc, set->worker);
 }
 
 static void report_failure(int err)
@@ -136,8 +144,7 @@ static int run(char **args)
 	set.worker = fit("--worker", req.worker_text, req.worker, info.worker_bits);
 	set.not_before_ms = choose_start(&req, &info);
 	if (grant_is_leased(&info) && !req.force)
-		die("dc %u, worker %u is leased by snowflaked, whose store would not know of a manual slot; use 'snowflaked release' first, or add --force",
-		    info.dc, info.worker);
+		refuse_leased(&info, &set);
 	report_failure(snowflake_set_grant(sf, &set, sizeof(set)));
 
 	/* A new grant starts in the next millisecond, which is no news. */

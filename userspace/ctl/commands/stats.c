@@ -31,6 +31,7 @@ static const struct counter {
 	COUNTER(refused_out_of_range),
 	COUNTER(refused_expired),
 	COUNTER(refused_clock_behind),
+	COUNTER(ids_ahead),
 };
 
 struct sample {
@@ -77,14 +78,16 @@ static void print_change(const struct sample *from, const struct sample *to)
 {
 	const struct snowflake_stats *a = &from->now.stats, *b = &to->now.stats;
 
-	printf("%.8s  %-12s %10.0f %9" PRIu64 " %7" PRIu64 " %9.1f %9" PRIu64 " %8" PRIu64 "\n",
+	printf("%.8s  %-12s %10.0f %9" PRIu64 " %7" PRIu64 " %9.1f %9" PRIu64 " %8" PRIu64
+	       " %9" PRIu64 "\n",
 	       TIME_TEXT(to->now.info.now_ms) + sizeof("2026-03-01"),
 	       snowflake_state_name(to->now.info.state),
 	       (double)(b->ids_issued - a->ids_issued) * 1000 /
 		       (double)(to->uptime_ms - from->uptime_ms),
 	       (uint64_t)(b->sequence_overflows - a->sequence_overflows),
 	       (uint64_t)(b->waits - a->waits), (double)(b->wait_ns - a->wait_ns) / 1e6,
-	       (uint64_t)(b->clock_rollbacks - a->clock_rollbacks), refused(b) - refused(a));
+	       (uint64_t)(b->clock_rollbacks - a->clock_rollbacks), refused(b) - refused(a),
+	       (uint64_t)(b->ids_ahead - a->ids_ahead));
 }
 
 static _Noreturn void watch(struct snowflake *sf, struct sample *sample, bool json)
@@ -95,8 +98,9 @@ static _Noreturn void watch(struct snowflake *sf, struct sample *sample, bool js
 		if (json)
 			print_totals(sample, true);
 		else if (row % ROWS_PER_HEADING == 0)
-			printf("%-8s  %-12s %10s %9s %7s %9s %9s %8s\n", "UTC", "state", "ids/s",
-			       "overflows", "waits", "wait_ms", "rollbacks", "refused");
+			printf("%-8s  %-12s %10s %9s %7s %9s %9s %8s %9s\n", "UTC", "state",
+			       "ids/s", "overflows", "waits", "wait_ms", "rollbacks", "refused",
+			       "ahead");
 		flush_output();
 		nanosleep(&(struct timespec){ .tv_sec = 1 }, NULL);
 		take_sample(sf, sample);
@@ -130,7 +134,7 @@ const struct command stats_command = {
 	.name = "stats",
 	.summary = "show the counters",
 	.synopsis = "[--watch] [--json]",
-	.help = "Shows the counters since the module was loaded.\n\n"
+	.help = "Shows the counters since the generator started.\n\n"
 		"  --watch  print a line a second with what changed, until interrupted;\n"
 		"           with --json, each line holds the totals\n",
 	.run = run,

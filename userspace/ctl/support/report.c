@@ -17,10 +17,13 @@ static uint64_t node(const struct snowflake_info *info)
 static void print_json(const struct snowflake_info *info, const char *layout,
 		       const struct advice *advice)
 {
+	struct advice warnings[MAX_WARNINGS];
+	size_t count = explain_warnings(info, warnings);
 	int64_t left = grant_has_end(info) ? info->not_after_ms - info->now_ms : 0;
 
 	jsonl_open(NULL, '{');
 	jsonl_string("state", snowflake_state_name(info->state));
+	jsonl_string("source", snowflake_device_path());
 	jsonl_int_if(has_grant(info), "dc", info->dc);
 	jsonl_int_if(has_grant(info), "worker", info->worker);
 	jsonl_int_if(has_grant(info), "node", (int64_t)node(info));
@@ -43,8 +46,18 @@ static void print_json(const struct snowflake_info *info, const char *layout,
 	jsonl_int_if(info->last_ms, "last_ms", info->last_ms);
 	jsonl_int_if(info->state == SNOWFLAKE_STATE_CLOCK_BEHIND, "resume_ms", info->resume_ms);
 	jsonl_int("max_wait_ms", info->max_wait_ms);
+	jsonl_int("max_ahead_ms", info->max_ahead_ms);
+	jsonl_int("ahead_ms", ahead_ms(info));
 	jsonl_string("problem", *advice->problem ? advice->problem : NULL);
 	jsonl_string("remedy", *advice->remedy ? advice->remedy : NULL);
+	jsonl_open("warnings", '[');
+	for (size_t i = 0; i < count; i++) {
+		jsonl_open(NULL, '{');
+		jsonl_string("problem", warnings[i].problem);
+		jsonl_string("remedy", warnings[i].remedy);
+		jsonl_close('}');
+	}
+	jsonl_close(']');
 	jsonl_close('}');
 }
 
@@ -74,9 +87,17 @@ static void print_grant(const struct snowflake_info *info)
 		print_moment("not before", info->not_before_ms, info->now_ms);
 }
 
+static void print_advice(const char *name, const struct advice *advice)
+{
+	putchar('\n');
+	print_row(name, "%s", advice->problem);
+	print_row("remedy", "%s", advice->remedy);
+}
+
 void print_status(const struct snowflake_info *info, const struct advice *advice, bool json)
 {
 	struct snowflake_layout layout = { .name = "unknown" };
+	struct advice warnings[MAX_WARNINGS];
 
 	snowflake_layout_from_info(info, &layout);
 	if (json) {
@@ -84,6 +105,8 @@ void print_status(const struct snowflake_info *info, const struct advice *advice
 		return;
 	}
 	print_row("state", "%s", snowflake_state_name(info->state));
+	if (snowflake_source_kind(NULL) != SNOWFLAKE_SOURCE_DEVICE)
+		print_row("source", "%s", snowflake_device_path());
 	if (has_grant(info))
 		print_row("slot", "dc %u, worker %u (node %" PRIu64 ")", info->dc, info->worker,
 			  node(info));
@@ -96,9 +119,8 @@ void print_status(const struct snowflake_info *info, const struct advice *advice
 		  info->time_bits, info->dc_bits, info->worker_bits, info->seq_bits);
 	print_row("epoch", "%s (%lld)", TIME_TEXT(info->epoch_ms), (long long)info->epoch_ms);
 	print_moment("time ends", info->end_ms, info->now_ms);
-	if (*advice->problem) {
-		putchar('\n');
-		print_row("problem", "%s", advice->problem);
-		print_row("remedy", "%s", advice->remedy);
-	}
+	if (*advice->problem)
+		print_advice("problem", advice);
+	for (size_t i = 0, count = explain_warnings(info, warnings); i < count; i++)
+		print_advice("warning", &warnings[i]);
 }
