@@ -17,8 +17,9 @@ _snowflakectl() {
 	stats) words='--watch --json' ;;
 	metrics) words='--output' ;;
 	next) words='--count --encoding --type --json' ;;
-	decode | bounds) words='--layout --encoding --json' ;;
-	audit) words='--layout --encoding --column --now --limit --json' ;;
+	decode) words='--layout --encoding --column --quoting --find --json' ;;
+	bounds) words='--layout --encoding --json' ;;
+	audit) words='--layout --encoding --column --quoting --now --limit --json' ;;
 	esac
 	words+=' --help'
 	if [[ $word != -* ]]; then
@@ -31,14 +32,16 @@ _snowflakectl() {
 
 	case $before in
 	--layout)
-		words='twitter discord instagram mastodon sonyflake'
-		[[ $command != decode ]] || words+=' ulid uuid'
+		words='twitter discord instagram mastodon sonyflake sonyflake2 tsid seata'
+		[[ $command == bounds ]] || words+=' ulid uuid'
+		[[ $command != decode ]] || words+=' all'
 		;;
 	--encoding)
 		words='dec hex base32 base36 base58 zbase32'
 		[[ $command != next && $command != audit ]] || words+=' raw'
 		;;
 	--type) words='snowflake ulid uuid7 uuid4' ;;
+	--quoting) words='csv mysql none' ;;
 	--limit) words='all' ;;
 	--output) words='<file>' ;;
 	--dc | --worker | --not-before | --after-id | -n | --count | --column | --now) words='' ;;

@@ -3,6 +3,7 @@
 """snowflakectl audit."""
 import array
 import random
+from decimal import Decimal
 from pathlib import Path
 
 import tap
@@ -32,8 +33,59 @@ class Findings(Case):
             "truncated": False})
 
     def test_empty(self):
-        value = self.json(*AUDIT, self.file(""))
-        self.assertEqual((value["ids"], value["slots"], value["first_ms"]), (0, [], None))
+        for text in "", "id\n", "[]\n":
+            done = run(*AUDIT, "--json", self.file(text))
+            [value] = objects(done)
+            self.assertEqual((value["ids"], value["slots"], value["first_ms"]), (0, [], None))
+            self.assertEqual(done.returncode, 0)
+            self.assertIn("warning: it holds no ids", done.err)
+
+    def test_places(self):
+        first, second = self.file(lines(C, A, B)), self.file(f"id\n\n{A}\n{C}\n{C}\n")
+        with first.open() as stdin:
+            places = self.json(*AUDIT, "-", second, status=1, data=None, stdin=stdin)["places"]
+        self.assertEqual([(int(at["id"]), at["file"], at["line"]) for at in places],
+                         [(A, "-", 2), (A, str(second), 3),
+                          (C, "-", 1), (C, str(second), 4), (C, str(second), 5)])
+        shown = run(*AUDIT, first, "-", data=lines(B)).out
+        self.assertRegex(shown, f"count=2\n +in +{first}, line 3\nslot")
+        many = self.file(lines(*range(1500), *range(1500), *[0] * 20))
+        value = self.json(*AUDIT, "--limit", "all", many, status=1)
+        self.assertEqual((len(value["duplicates"]), len(value["places"])), (1500, 10 + 2 * 999))
+
+    def test_ulids_and_uuids(self):
+        ulid, uuid7 = "01HF7YAT3VABCDEFGHJKMNPQRS", "018bcfe5-687c-7abc-8def-0123456789ab"
+        uuid4, late = "f47ac10b-58cc-4372-a567-0e02b2c3d479", "7" + ulid[1:]
+        path = self.file(lines(uuid4, ulid, A, A, uuid7, late, ulid.lower(), uuid4.upper()))
+        value = self.json(*AUDIT, path, status=1)
+        self.assertEqual([item["id"] for item in value["duplicates"]], [str(A), ulid, uuid4])
+        self.assertEqual([item["id"] for item in value["future"]], [late])
+        self.assertEqual([at["line"] for at in value["places"]], [3, 4, 2, 7, 1, 8])
+        self.assertEqual((value["ids"], value["distinct_ids"], value["first_ms"]), (8, 5, MS))
+        value = self.json("audit", "-", data=lines(uuid4, uuid7))
+        self.assertEqual((value["first_ms"], value["last_ms"]), (MS + 1, MS + 1))
+        same = "01J2VZHEW5GATWJGM56CS5Q64A", "0190b7f8-bb85-82b5-c942-8533325b988a"
+        value = self.json("audit", "--layout", "ulid", "-", data=lines(*same), status=1)
+        self.assertEqual(value["duplicates"][0]["time"], "2024-07-15T19:57:29.861Z")
+
+    def test_the_time_below_the_slot(self):
+        ids = [worker << 53 | ms << 12 for worker, ms in ((1, 2**41 - 1), (2, 7), (3, 5))]
+        value = self.json("audit", "--layout", "seata", "-", data=lines(*ids), status=1)
+        self.assertEqual(([item["id"] for item in value["future"]], value["first_ms"]),
+                         ([str(ids[0])], 1588435200005))
+
+    def test_slots_too_wide_for_a_table(self):
+        value = self.json("audit", "--layout", "time:20,host:40@0", "-",
+                          data=lines(2**39, 2**40 + 5, 2**41 + 2**39))
+        self.assertEqual(value["slots"], [{"host": 5, "count": 1}, {"host": 2**39, "count": 2}])
+
+    def test_rounded_ids(self):
+        true = [make_id(MS + 7919 * i) for i in range(200)]
+        self.ok(*AUDIT, "-", data=lines(*true))
+        spreadsheet = [round(number, -4) for number in true]
+        javascript = [int(Decimal(repr(float(number + 1000)))) for number in true]
+        for ids in spreadsheet, javascript, true + spreadsheet[:1] * 2:
+            self.assertRegex(run(*AUDIT, "-", data=lines(*ids)).err, "warning: .*digits were lost")
 
     def test_a_duplicate_across_files(self):
         files = self.file(lines(C, A)), self.file(lines(B, C, C))
@@ -79,10 +131,10 @@ class Findings(Case):
 
 class Input(Case):
     def test_refusals_fail_the_audit(self):
-        path = self.file(lines(A, "2.1364E+18", 2**63, "01HF7YAT3VABCDEFGHJKMNPQRS", B))
+        path = self.file(lines(A, "2.1364E+18", 2**63, f"https://example.com/{C}", B))
         done = run(*AUDIT, "--json", path)
         self.assertEqual((done.returncode, objects(done)[0]["ids"]), (1, 2))
-        self.assertRegex(done.err, f"{path}: line 2: .*lost.*\n.*3: .*too large.*\n.*4: .*ULID")
+        self.assertRegex(done.err, f"{path}: line 2: .*lost.*\n.*3: .*too large.*\n.*4: .*other text")
 
     def test_unreadable_files(self):
         path = self.file(lines(A))

@@ -1,29 +1,55 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""bench_audit.py COUNT: the peak memory and CPU time of an audit of COUNT ids from a pipe."""
+"""bench_audit.py COUNT: the memory of an audit of COUNT ids, and its CPU time beside sort's."""
 import json
 import os
 import subprocess
 import sys
+import tempfile
 
 BUILD = os.environ["SNOWFLAKE_BUILD"]
-TARGET = 10
-count = int(sys.argv[1])
-missed = False
+AUDIT = [f"{BUILD}/bin/snowflakectl", "audit", "--layout", "twitter", "--json"]
+MAX_BYTES, MAX_RATIO, LINES = 10, 0.15, 5_000_000
 
-print(f"snowflakectl audit of {count:,} ids; an id is 8 bytes, and the target at most {TARGET}")
-for encoding in "raw", "dec":
-    for order in "sorted", "shuffled":
-        with subprocess.Popen([f"{BUILD}/selftests/ctl/sample_ids", str(count), encoding, order],
-                              stdout=subprocess.PIPE) as source:
-            done = subprocess.run(["/usr/bin/time", "-f", "%M %U %S", f"{BUILD}/bin/snowflakectl",
-                                   "audit", "--layout", "twitter", "--encoding", encoding,
-                                   "--json", "-"], stdin=source.stdout, capture_output=True)
-        found = json.loads(done.stdout)
-        assert (found["ids"], found["duplicated_ids"], len(found["slots"])) == (count, 1, 32)
-        kib, user, system = map(float, done.stderr.split()[-3:])
-        each = kib * 1024 / count
-        missed |= each > TARGET
-        print(f"  {encoding} {order:8} {kib / 1024:6.0f} MiB, {each:5.2f} bytes an id, "
-              f"{user + system:5.1f} s of CPU  {'MISS' if each > TARGET else 'ok'}", flush=True)
-sys.exit(missed)
+
+def sample(count, encoding, order, output):
+    return subprocess.Popen([f"{BUILD}/selftests/ctl/sample_ids", str(count), encoding, order],
+                            stdout=output)
+
+
+def measure(command, **options):
+    """The output, peak bytes and seconds of CPU."""
+    done = subprocess.run(["/usr/bin/time", "-f", "%M %U %S", *command], capture_output=True,
+                          **options)
+    kib, user, system = map(float, done.stderr.split()[-3:])
+    return done.stdout, kib * 1024, user + system
+
+
+def memory(count, encoding, order):
+    with sample(count, encoding, order, subprocess.PIPE) as source:
+        output, peak, seconds = measure([*AUDIT, "--encoding", encoding, "-"], stdin=source.stdout)
+    found = json.loads(output)
+    assert (found["ids"], found["duplicated_ids"], len(found["slots"])) == (count, 1, 32)
+    met = peak / count <= MAX_BYTES
+    print(f"  {encoding} {order:8} {peak / 2**20:6.0f} MiB, {peak / count:5.2f} bytes an id, "
+          f"{seconds:5.1f} s of CPU  {'ok' if met else 'MISS'}", flush=True)
+    return met
+
+
+def speed():
+    """From a file, so the audit also reads it again for the lines of the duplicate."""
+    with tempfile.NamedTemporaryFile() as file:
+        sample(LINES, "dec", "shuffled", file).wait()
+        output, _, ours = measure([*AUDIT, file.name])
+        found, _, theirs = measure(["sh", "-c", 'LC_ALL=C sort "$0" | uniq -d', file.name])
+    assert [at["id"] for at in json.loads(output)["places"]] == found.decode().split() * 2
+    met = ours / theirs <= MAX_RATIO
+    print(f"audit of {LINES:,} shuffled lines: {ours:.2f} s of CPU; sort | uniq -d: {theirs:.2f} s; "
+          f"{ours / theirs:.3f}x, target at most {MAX_RATIO}x  {'ok' if met else 'MISS'}")
+    return met
+
+
+ids = int(sys.argv[1])
+print(f"snowflakectl audit of {ids:,} ids; an id is 8 bytes, and the target at most {MAX_BYTES}")
+sys.exit(not all([*(memory(ids, encoding, order) for encoding in ("raw", "dec")
+                    for order in ("sorted", "shuffled")), speed()]))

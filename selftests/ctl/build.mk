@@ -9,7 +9,7 @@ $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids: $(B)/%: $(B)/obj/%.o $(COMMON_A) $
 
 TEST_BUILD += $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids
 TESTS += selftests/ctl/device.py@default,1 $(CTL_C_TESTS) \
-	$(patsubst %,selftests/ctl/%.py,decode audit commands metrics sources)
+	$(patsubst %,selftests/ctl/%.py,decode audit commands metrics sources tables)
 
 AUDIT_IDS ?= 10000000
 
@@ -18,3 +18,8 @@ bench-audit: $(B)/bin/snowflakectl $(B)/selftests/ctl/sample_ids
 	@selftests/ctl/bench_audit.py $(AUDIT_IDS)
 
 BENCHES += bench-audit
+
+$(B)/selftests/fuzz/find: $(COMMON_A)
+$(B)/selftests/fuzz/input: $(call objects,$(wildcard userspace/ctl/input/*.c)) $(COMMON_A)
+FUZZ_LIBS_find = $(COMMON_A) $(LIB_A)
+FUZZ_LIBS_input = $(FUZZ_LIBS_find)

@@ -67,7 +67,7 @@ class Usage(Case):
     def test_a_full_disk_is_a_failure(self):
         with open("/dev/full", "wb") as full:
             for args in (["--help"], ["--version"], ["decode", 1], ["decode", "-"], ["audit", "-"],
-                         ["bounds", "now", "now+1h"], ["next", "--type", "ulid", "-n", 2**63]):
+                         [*BOUNDS, "now", "now+1h"], ["next", "--type", "ulid", "-n", 2**63]):
                 self.refused("cannot write the output: No space", *args, data="1\n", stdout=full)
 
 

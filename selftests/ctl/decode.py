@@ -61,6 +61,16 @@ class Layouts(Case):
             ("41,10,12@2020-01-01", 5 << 22 | 1023 << 12 | 3,
              dict(unix_ms=1577836800005, node=1023, layout="41,10,12@1577836800000")),
             (f"41/5/5/12@{EPOCH}", ID, dict(layout="twitter")),
+            ("worker:10,time:41,seq:12@1588435200000", 2207391485099498761,
+             dict(worker=245, time="2025-03-11T06:26:21.629Z")),
+            ("seata", 2207391485099498761, dict(worker=245, time="2025-03-11T06:26:21.629Z")),
+            ("sonyflake2", 5 << 24, dict(time="2025-01-01T00:00:00.050Z")),
+            ("tsid", 2**63 | 9 << 12, dict(unix_ms=1577836800000 + 2**41, node=9)),
+            (f"1,41,10,12@{EPOCH}", ID, dict(unix_ms=MS, node=113)),
+            (f"1, 41, 5, 5, 12 @ {EPOCH}", ID, dict(layout="twitter")),
+            (f"sign:1,time : 41,dc:5,worker:5,sequence:12@{EPOCH}", ID, dict(layout="twitter")),
+            ("1,28x1s,22,13@2016-05-20", 3 << 35, dict(time="2016-05-20T00:00:03.000Z")),
+            ("discord", -9223372036854775793, dict(id=str(2**63 + 15), sequence=15)),
             ("time:4x1000ms, big:60@0", 2**61 - 1, dict(unix_ms=1000, big=str(2**60 - 1))),
         ]:
             value = self.json("decode", "--layout", layout, number)
@@ -73,13 +83,32 @@ class Layouts(Case):
             ("41,1,1,1,1@0", "name each"), ("41,a:5,5@0", "name each"), ("41,,5@0", "a width"),
             ("node:5,seq:41@0", "named time"), ("41,a:1,a:2@0", "two fields"),
             ("41,id:5@0", "taken"), ("41x0ms,5@0", "tick"), ("41,5@1288834974", "seconds"),
+            ("41,5@1614556800", "write @1614556800000"), ("10,41,12@0", "name the fields"),
+            ("1,42,10,12@0", "65 bits"), ("41,5x1s@0", "only the time"), ("5,time:41@0", "name each"),
             ("1,a:1,b:1,c:1,d:1,e:1,f:1,g:1,h:1@0", "at most 8"), ('41,a":5@0', "NAME:WIDTH"),
         ]:
             self.refused(cause, "decode", "--layout", layout, 1, status=2)
 
+    def test_all(self):
+        found = objects(self.ok("decode", "--json", "--layout", "all", 867793854505943041))
+        plausible = [value["plausible"] for value in found]
+        self.assertEqual((len(found), plausible), (8, sorted(plausible, reverse=True)))
+        by_name = {value["layout"]: value for value in found}
+        self.assertEqual(fields(by_name["discord"], "unix_ms", "plausible"), [1626968577744, True])
+        self.assertFalse(by_name["mastodon"]["plausible"])
+        shown = self.ok("decode", "--layout", "all", 103254962155278888).out
+        self.assertRegex(shown, r"2019-12-05\S+  layout=mastodon .* ago\)\n")
+        self.assertNotIn("twitter", self.ok("decode", "--layout", "all", 2**63).out)
+        self.assertEqual(self.json("decode", "--layout", "all", ULID)["layout"], "ulid")
+
+    def test_no_bounds_unless_the_time_comes_first(self):
+        self.refused("do not sort by time", "bounds", "--layout", "seata", "now", "now")
+
     def test_bits_that_the_layout_lacks(self):
         self.refused("too large.*twitter have 63 bits", *TWITTER, 2**63)
         self.refused("does not fit", "decode", "--layout", "64,0@0", 2**63)
+        self.refused("negative", *TWITTER, -9223372036854775793)
+        self.refused("below zero", "decode", "--layout", "discord", -2**63 - 1)
 
 
 class Shapes(Case):
@@ -89,6 +118,10 @@ class Shapes(Case):
                              [ULID, "ulid", MS])
         self.assertEqual(self.json("decode", "0" * 26)["layout"], "ulid")
         self.assertEqual(self.json("decode", "--layout", "ulid", "1" + "0" * 25)["unix_ms"], 2**45)
+
+    def test_a_ulid_from_a_uuid_column(self):
+        value = self.json("decode", "--layout", "ulid", "0190b7f8-bb85-82b5-c942-8533325b988a")
+        self.assertEqual(value["time"], "2024-07-15T19:57:29.861Z")
 
     def test_bad_ulids(self):
         for first in "89Z":
@@ -203,11 +236,50 @@ class Input(Case):
         self.assertLess(large - small, 2**21)
 
     def test_answers_before_the_input_ends(self):
-        with subprocess.Popen([CTL, *TWITTER, "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                              bufsize=0) as child:
-            child.stdin.write(f"{ID}\n".encode())
-            self.assertTrue(select.select([child.stdout], [], [], 120)[0])
-            self.assertIn(b"worker=17", child.stdout.readline())
+        for args, line in ([], ID), ([], f"see /a/{ID}"), ([], f'{{"id": {ID}}}'), (["--find"], ID):
+            with subprocess.Popen([CTL, *TWITTER, *args, "-"], stdin=subprocess.PIPE,
+                                  stdout=subprocess.PIPE, bufsize=0) as child:
+                child.stdin.write(f"{line}\n".encode())
+                self.assertTrue(select.select([child.stdout], [], [], 120)[0])
+                self.assertIn(b"worker=17", child.stdout.readline())
+
+
+class InText(Case):
+    def test_one_id(self):
+        forms = ["https://example.com/a1/status/{}?s=20&t=1700000000123", "<@!{}>", "[{}]", "#{}",
+                 "id:{}", "See order {}.", "(order_{})", "order-{0}, again {0}", "%2F{}%3Fx",
+                 '{{"post": "{}"}}', "\x1b[1;32m{}\x1b[0m", "at 1700000000123456: {}", "a\\n{}"]
+        for text in ID, ULID, UUID:
+            for form in forms:
+                self.assertEqual(self.json(*TWITTER, form.format(text))["id"], str(text), form)
+        self.assertEqual(self.json(*TWITTER, f"id = {ID}L;")["id"], str(ID))
+        self.assertEqual(self.json("decode", "--layout", "discord", f"id=-{ID}")["id"],
+                         str(2**64 - ID))
+
+    def test_refusals_name_the_cause(self):
+        for text, cause in [
+            (f"https://discord.com/channels/{ID}/{ID + 1}", f"several ids.* {ID}, {ID + 1}$"),
+            (" ".join(str(ID + i) for i in range(99)), r"several ids.*, \.\.\.$"),
+            ("https://example.com/a-long-title-of-some-post", "no id in this text"),
+            ("+" + "-" * 21 + "+" + "-" * 21, "no id in this text"),
+            (f"commit a{ID}f", "no id in this text"), (f"x = 0.{ID}", "no id in this text"),
+            (f'id: "{ID}', "cut short"), (f"id: {ID} " + "x" * 65536, "longer than 64 KiB"),
+        ]:
+            self.refused(cause, *TWITTER, text)
+
+    def test_after_id_stays_strict(self):
+        self.refused("is not a decimal digit$", "set", "--dc", 1, "--after-id",
+                     f"https://example.com/{ID}", status=2)
+
+    def test_find(self):
+        log = (f"a id={ID}, \xff {ULID}\r\n{uuid.uuid4()} 12\n\n{'x ' * 32760}" +
+               f"{ID} " * 9000 + f"{'1' * 200000} {ID}").encode("latin-1")
+        time_text = "2023-11-14T22:13:20.123Z"
+        expected = log.replace(b"%d" % ID, f"{ID} [{time_text} dc=3 worker=17]".encode())
+        expected = expected.replace(ULID.encode(), f"{ULID} [{time_text}]".encode())
+        self.assertTrue(self.ok(*TWITTER, "--find", "-", data=log).stdout == expected)
+        self.assertEqual(len(objects(self.ok(*TWITTER, "--find", "--json", self.file(log)))), 9003)
+        self.refused("No such file", *TWITTER, "--find", "/nonexistent")
 
 
 class Output(Case):

@@ -1,23 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Lists, tables and raw ids, into an audit. How the input is cut up must not matter. */
-#include "fuzz.h"
-
-struct source {
-	const uint8_t *data;
-	size_t size, piece;
-};
-
-static ssize_t take(void *context, void *buf, size_t size)
-{
-	struct source *source = context;
-
-	size = size < source->piece ? size : source->piece;
-	size = size < source->size ? size : source->size;
-	memcpy(buf, source->data, size);
-	source->data += size;
-	source->size -= size;
-	return (ssize_t)size;
-}
+#include "source.h"
 
 static uint64_t digest(struct source source, unsigned int format, struct snowflake_audit *audit)
 {

@@ -6,8 +6,6 @@
 #include "find.h"
 #include "text/text.h"
 
-/* Below this are Unix milliseconds, ports and counts; ids pass it on their epoch's first day. */
-#define SMALLEST_ID UINT64_C(100000000000000)
 /* Logs are full of Unix microseconds. These are the years 2014 to 2039. */
 #define FIRST_MICROSECOND UINT64_C(1400000000000000)
 #define LAST_MICROSECOND  UINT64_C(2200000000000000)

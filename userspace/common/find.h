@@ -5,6 +5,9 @@
 
 #include "decoder.h"
 
+/* Below this are Unix milliseconds, ports and counts; ids pass it on their epoch's first day. */
+#define SMALLEST_ID UINT64_C(100000000000000)
+
 /* A whole word that is a ULID, a UUID with its hyphens, or a number of 15 digits or more. */
 struct found {
 	size_t start, end;

@@ -2,12 +2,15 @@
 #ifndef COMMON_UTIL_H
 #define COMMON_UTIL_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include <libsnowflake.h>
 
 #define ARRAY_SIZE(array)   (sizeof(array) / sizeof(*(array)))
 #define __printf(text, arg) __attribute__((format(printf, text, arg)))
+
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 struct scratch {
 	char text[64];

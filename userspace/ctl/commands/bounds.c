@@ -8,7 +8,7 @@
 
 static int run(char **args)
 {
-	const char *layout_text = NULL, *encoding_text = NULL, *origin;
+	const char *layout_text = NULL, *encoding_text = NULL;
 	bool json = false;
 	const struct option_spec options[] = {
 		{ "--layout", .value = &layout_text },
@@ -17,7 +17,7 @@ static int run(char **args)
 		{ 0 },
 	};
 	char low_text[SNOWFLAKE_TEXT_SIZE], high_text[SNOWFLAKE_TEXT_SIZE];
-	struct snowflake_layout layout;
+	struct decoder decoder = { 0 };
 	struct snowflake_cause cause;
 	unsigned int encoding;
 	uint64_t low, high;
@@ -30,9 +30,16 @@ static int run(char **args)
 	if (snowflake_parse_end_time(args[1], &to, &cause))
 		die_value("TO", args[1], cause.text);
 	encoding = encoding_option(encoding_text);
-	origin = layout_option(layout_text, &layout);
-	if (snowflake_bounds(&layout, from, to, &low, &high, &cause))
+	layout_option(layout_text, &decoder);
+	if (decoder.kind || decoder.all)
+		die_usage("bounds needs one layout of 64-bit ids");
+	if (snowflake_bounds(&decoder.layout, from, to, &low, &high, &cause))
 		die("%s", cause.text);
+	if (decoder.origin == LAYOUT_ASSUMED)
+		log_line(
+			LOG_NOTICE,
+			"assuming the layout %s; for ids with another epoch, give --layout or set SNOWFLAKE_LAYOUT",
+			decoder.layout.name);
 	snowflake_format_id(low, encoding, low_text);
 	snowflake_format_id(high, encoding, high_text);
 
@@ -40,7 +47,7 @@ static int run(char **args)
 		jsonl_open(NULL, '{');
 		jsonl_string("low", low_text);
 		jsonl_string("high", high_text);
-		jsonl_string("layout", layout.name);
+		jsonl_string("layout", decoder.layout.name);
 		jsonl_int("from_ms", from);
 		jsonl_string("from", TIME_TEXT(from));
 		jsonl_int("to_ms", to);
@@ -49,8 +56,8 @@ static int run(char **args)
 		return EXIT_SUCCESS;
 	}
 	if (isatty(STDOUT_FILENO))
-		printf("-- %s to %s, layout %s%s\n", TIME_TEXT(from), TIME_TEXT(to), layout.name,
-		       origin);
+		printf("-- %s to %s, layout %s%s\n", TIME_TEXT(from), TIME_TEXT(to),
+		       decoder.layout.name, layout_origin(&decoder));
 	printf("%s\n%s\n", low_text, high_text);
 	return EXIT_SUCCESS;
 }

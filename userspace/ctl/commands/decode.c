@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "commands.h"
+#include "common/find.h"
 #include "common/json.h"
+#include "ctl/support/annotate.h"
 #include "common/log.h"
 #include "ctl/support/fields.h"
 #include "ctl/support/listing.h"
@@ -16,9 +19,8 @@
 #define AGE_SIZE   (SNOWFLAKE_TIME_SIZE + 16)
 
 struct job {
-	struct snowflake_layout layout;
-	const char *layout_origin;
-	unsigned int kind, encoding;
+	struct input_format format;
+	struct input input;
 	bool json, in_full, failed;
 };
 
@@ -31,7 +33,8 @@ static char *age_text(int64_t unix_ms, char buf[AGE_SIZE])
 	return buf;
 }
 
-static void print_json(const struct snowflake_decoded *id)
+/* In this and the next, @plausible is NULL unless several layouts are compared. */
+static void print_json(const struct snowflake_decoded *id, const bool *plausible)
 {
 	jsonl_open(NULL, '{');
 	json_id_and_time(id);
@@ -41,10 +44,12 @@ static void print_json(const struct snowflake_decoded *id)
 		jsonl_int("age_ms", snowflake_now_ms() - id->unix_ms);
 	jsonl_string("layout", id->layout);
 	print_fields(id, JSON_ROLES, true);
+	if (plausible)
+		jsonl_bool("plausible", *plausible);
 	jsonl_close('}');
 }
 
-static void print_line(const struct snowflake_decoded *id)
+static void print_line(const struct snowflake_decoded *id, const bool *plausible)
 {
 	char age[AGE_SIZE];
 
@@ -53,8 +58,9 @@ static void print_line(const struct snowflake_decoded *id)
 	else
 		printf("%s  %s  layout=%s", id->text, TIME_TEXT(id->unix_ms), id->layout);
 	print_fields(id, TEXT_ROLES, false);
-	printf("  (%s)\n",
-	       id->unix_ms == SNOWFLAKE_NO_TIME ? "holds no time" : age_text(id->unix_ms, age));
+	printf("  (%s%s)\n",
+	       id->unix_ms == SNOWFLAKE_NO_TIME ? "holds no time" : age_text(id->unix_ms, age),
+	       plausible && !*plausible ? "; not plausible" : "");
 }
 
 static void print_in_full(const struct snowflake_decoded *id, const struct job *job)
@@ -63,7 +69,7 @@ static void print_in_full(const struct snowflake_decoded *id, const struct job *
 
 	print_row("id", "%s", id->text);
 	print_row("layout", "%s%s", id->layout,
-		  id->kind == SNOWFLAKE_KIND_SNOWFLAKE ? job->layout_origin : "");
+		  id->kind == SNOWFLAKE_KIND_SNOWFLAKE ? layout_origin(&job->format.decoder) : "");
 	if (id->unix_ms == SNOWFLAKE_NO_TIME) {
 		print_row("time", "none in this kind of UUID");
 	} else {
@@ -80,65 +86,71 @@ static void print_in_full(const struct snowflake_decoded *id, const struct job *
 static int decode(const struct job *job, const char *text, size_t length,
 		  struct snowflake_cause *cause)
 {
+	const struct decoder *decoder = &job->format.decoder;
+	struct reading readings[MAX_READINGS];
 	struct snowflake_decoded id;
-	uint8_t bytes[SNOWFLAKE_UID_SIZE];
-	int err;
+	struct id_bits bits;
+	int err = find_one(decoder, text, length, &bits, cause);
 
-	if (job->kind == SNOWFLAKE_KIND_ULID) {
-		err = snowflake_parse_ulid(text, length, bytes, cause);
-		if (!err)
-			snowflake_decode_ulid(bytes, &id);
-	} else if (job->kind == SNOWFLAKE_KIND_UUID) {
-		err = snowflake_parse_uuid(text, length, bytes, cause);
-		if (!err)
-			snowflake_decode_uuid(bytes, &id);
-	} else {
-		err = snowflake_decode(text, length, &job->layout, job->encoding, &id, cause);
+	if (!err && decoder->all) {
+		for (size_t i = 0, count = decoder_readings(&bits, readings); i < count; i++)
+			(job->json ? print_json : print_line)(&readings[i].decoded,
+							      &readings[i].plausible);
+		return 0;
 	}
+	err = err ?: decoder_decode(decoder, &bits, &id, cause);
 	if (err)
 		return err;
-	if (job->json)
-		print_json(&id);
-	else if (job->in_full)
+	if (job->in_full && !job->json)
 		print_in_full(&id, job);
 	else
-		print_line(&id);
+		(job->json ? print_json : print_line)(&id, NULL);
 	return 0;
 }
 
 /* Output is flushed before each wait, so that "tail -f | snowflakectl decode -" keeps up. */
-static ssize_t read_stdin(void *context, void *buf, size_t size)
+static ssize_t read_flushed(void *fd, void *buf, size_t size)
 {
 	ssize_t got;
 
-	(void)context;
 	flush_output();
-	got = read(STDIN_FILENO, buf, size);
+	got = read(*(int *)fd, buf, size);
 	return got < 0 ? -errno : got;
+}
+
+static void take_line(struct input *input, struct span text, uint64_t line)
+{
+	struct job *job = container_of(input, struct job, input);
+	struct snowflake_cause cause;
+
+	if (!decode(job, text.at, span_length(text), &cause))
+		return;
+	log_line(LOG_ERR, "line %" PRIu64 ": %s: %s", line, QUOTED(text.at, span_length(text)),
+		 cause.text);
+	job->failed = true;
+}
+
+static void reject_line(struct input *input, const char *cause, uint64_t line)
+{
+	log_line(LOG_ERR, "line %" PRIu64 ": %s", line, cause);
+	container_of(input, struct job, input)->failed = true;
 }
 
 static void decode_stdin(struct job *job)
 {
-	struct snowflake_reader *reader;
+	static int fd = STDIN_FILENO;
 	struct snowflake_cause cause;
-	struct snowflake_item item;
-	int err = snowflake_reader_open(&reader, SNOWFLAKE_FORMAT_LINES, NULL, read_stdin, NULL);
 
-	if (err)
-		die("%s", strerror(-err));
-	while ((err = snowflake_reader_next(reader, &item, &cause)) || item.text) {
-		if (err == -EBADMSG)
-			log_line(LOG_ERR, "line %" PRIu64 ": %s", item.line, cause.text);
-		else if (err)
-			log_line(LOG_ERR, "cannot read the standard input: %s", cause.text);
-		else if (decode(job, item.text, item.length, &cause))
-			log_line(LOG_ERR, "line %" PRIu64 ": %s: %s", item.line,
-				 QUOTED(item.text, item.length), cause.text);
-		else
-			continue;
-		job->failed = true;
-	}
-	snowflake_reader_close(reader);
+	job->input = (struct input){
+		.format = &job->format,
+		.take = take_line,
+		.reject = reject_line,
+		.stream = { .source = read_flushed, .context = &fd },
+	};
+	if (!input_read(&job->input, &cause))
+		return;
+	log_line(LOG_ERR, "cannot read the standard input: %s", cause.text);
+	job->failed = true;
 }
 
 static void decode_argument(struct job *job, const char *text)
@@ -152,31 +164,55 @@ static void decode_argument(struct job *job, const char *text)
 		 access(text, F_OK) ? cause.text : "this is a file; run 'decode - <FILE'");
 }
 
+static void print_found(const struct snowflake_decoded *id)
+{
+	print_json(id, NULL);
+}
+
+static void find_in_file(struct job *job, const char *path)
+{
+	bool is_stdin = !strcmp(path, "-");
+	int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stream stream = { .source = read_flushed, .context = &fd };
+	int err = fd < 0 ? -errno :
+			   annotate(&job->format.decoder, &stream, job->json ? print_found : NULL);
+
+	if (err)
+		log_line(LOG_ERR, "%s: %s", is_stdin ? "standard input" : path, strerror(-err));
+	job->failed |= err;
+	if (fd >= 0 && !is_stdin)
+		close(fd);
+}
+
 static int run(char **args)
 {
-	const char *layout = NULL, *encoding = NULL;
-	struct job job = { 0 };
+	const char *layout = NULL, *encoding = NULL, *column = NULL, *quoting = NULL;
+	static struct job job;
+	bool find = false;
 	const struct option_spec options[] = {
 		{ "--layout", .value = &layout },
 		{ "--encoding", .value = &encoding },
+		{ "--column", .value = &column },
+		{ "--quoting", .value = &quoting },
+		{ "--find", .flag = &find },
 		{ "--json", .flag = &job.json },
 		{ 0 },
 	};
 	size_t count = parse_options(args, options, SIZE_MAX);
 
 	if (!count)
-		die_usage("give ids, or - to read them from the standard input");
-	job.encoding = encoding_option(encoding);
-	if (layout && !strcasecmp(layout, "ulid"))
-		job.kind = SNOWFLAKE_KIND_ULID;
-	else if (layout && !strcasecmp(layout, "uuid"))
-		job.kind = SNOWFLAKE_KIND_UUID;
-	else
-		job.layout_origin = layout_option(layout, &job.layout);
+		die_usage("give %s, or - to read the standard input", find ? "files" : "ids");
+	job.format.decoder.encoding = encoding_option(encoding);
+	layout_option(layout, &job.format.decoder);
+	column_options(column, quoting, &job.format);
+	if (find && (column || job.format.decoder.all))
+		die_usage("--find needs one layout, and takes no --column");
 	job.in_full = count == 1 && strcmp(*args, "-") != 0 && isatty(STDOUT_FILENO);
 
 	for (; *args; args++) {
-		if (!strcmp(*args, "-"))
+		if (find)
+			find_in_file(&job, *args);
+		else if (!strcmp(*args, "-"))
 			decode_stdin(&job);
 		else
 			decode_argument(&job, *args);
@@ -187,10 +223,14 @@ static int run(char **args)
 const struct command decode_command = {
 	.name = "decode",
 	.summary = "say when and where ids, ULIDs and UUIDs were made",
-	.synopsis = "[--layout L] [--encoding E] [--json] ID... | -",
-	.help = "Prints the UTC time, fields and age of each ID, or with - of each line of the\n"
-		"standard input. ULIDs and UUIDs are known by their shape. It needs no device.\n\n" LAYOUT_HELP
-		"                 (ulid or uuid: take every ID as one)\n"
-		"  --encoding E   dec (the default), hex, base32, base36, base58 or zbase32\n",
+	.synopsis = "[OPTION]... ID... | -\n"
+		    "       snowflakectl decode --find [OPTION]... FILE... | -",
+	.help = "Prints the UTC time, fields and age of each ID, or with - of each id in the list,\n"
+		"table or JSON on the standard input. An id may stand in a URL or a sentence.\n"
+		"ULIDs and UUIDs are known by their shape. It needs no device.\n\n" LAYOUT_HELP
+		"                 (ulid or uuid: take every ID as one; all: try each named layout)\n"
+		"  --encoding E   dec (the default), hex, base32, base36, base58 or zbase32\n" COLUMN_HELP
+		"  --find         copy a log through, with the time and slot beside each id\n"
+		"  --json         print one object an id\n",
 	.run = run,
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
+#include <string.h>
 
 #include "command.h"
 #include "common/log.h"
@@ -33,13 +34,41 @@ unsigned int encoding_option(const char *text)
 	return encoding;
 }
 
-const char *layout_option(const char *text, struct snowflake_layout *layout)
+void layout_option(const char *text, struct decoder *decoder)
 {
 	struct snowflake_cause cause;
 
-	if (!text)
-		return snowflake_default_layout(layout) ? " (the module's)" : " (the default)";
-	if (snowflake_parse_layout(text, layout, &cause))
-		die_value("--layout", text, cause.text);
-	return "";
+	if (decoder_set_layout(decoder, text, &cause))
+		die_value(text ? "--layout" : "SNOWFLAKE_LAYOUT",
+			  text				     ?:
+				  getenv("SNOWFLAKE_LAYOUT") ?:
+							       "",
+			  cause.text);
+}
+
+const char *layout_origin(const struct decoder *decoder)
+{
+	if (decoder->origin == LAYOUT_FROM_SOURCE)
+		return snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_DEVICE ? " (the module's)" :
+										" (the source's)";
+	if (decoder->origin == LAYOUT_FROM_VARIABLE)
+		return " (from SNOWFLAKE_LAYOUT)";
+	return decoder->origin == LAYOUT_ASSUMED ? " (the default)" : "";
+}
+
+void column_options(const char *column, const char *quoting, struct input_format *format)
+{
+	if (column && !*column)
+		die_usage("--column needs a name");
+	format->column = column;
+	if (!quoting)
+		format->quoting = CSV_UNKNOWN;
+	else if (!strcasecmp(quoting, "csv"))
+		format->quoting = CSV_RFC;
+	else if (!strcasecmp(quoting, "mysql"))
+		format->quoting = CSV_MYSQL;
+	else if (!strcasecmp(quoting, "none"))
+		format->quoting = CSV_PLAIN;
+	else
+		die_value("--quoting", quoting, "choose csv, mysql or none");
 }

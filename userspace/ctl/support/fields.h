@@ -7,6 +7,8 @@
 
 #include <libsnowflake.h>
 
+#define SLOT_ROLES (1U << SNOWFLAKE_ROLE_SLOT | 1U << SNOWFLAKE_ROLE_FOLDED)
+
 /* @roles has bit N set to show the fields of enum snowflake_role N. */
 void print_fields(const struct snowflake_decoded *id, unsigned int roles, bool json);
 void print_diagram(const struct snowflake_decoded *id);

@@ -151,7 +151,6 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 	uint64_t hidden = 0;
 	size_t length;
 
-	csv->doubt = false;
 	for (;;) {
 		if (span_length(line) > CSV_MAX_LINE) {
 			stream_skip_line(stream);
@@ -167,7 +166,6 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 	}
 	if (row.length > SNOWFLAKE_MAX_LINE && !row.open_quote)
 		return refuse(cause, EBADMSG, "the cell is longer than 64 KiB");
-	csv->doubt = true;
 	if (row.open_quote)
 		return refuse(cause, EBADMSG, "a quote is never closed, and hides the rest");
 	if (!row.filled)

@@ -26,8 +26,6 @@ struct csv {
 	char delimiter;
 	/* The wanted column, from 0, and the number of columns. The first row fills in a 0. */
 	size_t index, columns;
-	/* After a refusal: whether another @quoting might help. */
-	bool doubt;
 	char cell[SNOWFLAKE_MAX_LINE];
 };
 

@@ -49,11 +49,11 @@ static void convert(struct stream *stream, size_t size)
 	char *in = stream->input, *out = stream->converted;
 	size_t room = sizeof(stream->converted);
 
-	/* A broken or cut character becomes '?', so that its line cannot pass for an id. */
+	/* A broken or cut character becomes "X?", so that no digits before it pass for an id. */
 	while (iconv(stream->utf16, &in, &size, &out, &room) == (size_t)-1 &&
 	       (errno == EILSEQ || stream->ended)) {
-		*out++ = '?';
-		room--;
+		out = mempcpy(out, "X?", 2);
+		room -= 2;
 		in += 2;
 		size -= size < 2 ? size : 2;
 	}

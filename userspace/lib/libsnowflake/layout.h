@@ -74,7 +74,10 @@ int snowflake_parse_layout(const char *text, struct snowflake_layout *layout,
 /* The module's layout. Uses only the epoch and the four widths. -EINVAL. */
 int snowflake_layout_from_info(const struct snowflake_info *info, struct snowflake_layout *layout);
 
-/* The loaded module's layout, from the device or sysfs, and 1; else "twitter", and 0. */
+/*
+ * $SNOWFLAKE_LAYOUT and 2; else the source's layout and 1; else "twitter" and 0.
+ * -EINVAL, with "twitter", for a bad $SNOWFLAKE_LAYOUT.
+ */
 int snowflake_default_layout(struct snowflake_layout *layout);
 
 /* When @id was made. -EOVERFLOW if it has bits that the layout lacks. */

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "decimal.h"
 #include "libsnowflake/encoding.h"
-#include "text.h"
 
 #define ULID_LENGTH 26
 
@@ -142,11 +142,8 @@ int snowflake_parse_id(const char *text, size_t length, unsigned int encoding, u
 	    snowflake_span_take(&digits, "0x"))
 		encoding = SNOWFLAKE_ENCODING_HEX;
 
-	/* 19 digits cannot overflow, and an audit reads millions of them. */
-	if (encoding == SNOWFLAKE_ENCODING_DEC && span_length(digits) <= 19)
-		for (; digits.at < digits.end && is_digit(*digits.at); digits.at++)
-			value = value * 10 + (uint64_t)(*digits.at - '0');
-
+	if (encoding == SNOWFLAKE_ENCODING_DEC && plain_decimal(digits, id))
+		return 0;
 	for (; digits.at < digits.end; digits.at++) {
 		int digit = digit_value(encoding, *digits.at);
 
