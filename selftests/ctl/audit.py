@@ -134,7 +134,7 @@ class Input(Case):
         path = self.file(lines(A, "2.1364E+18", 2**63, f"https://example.com/{C}", B))
         done = run(*AUDIT, "--json", path)
         self.assertEqual((done.returncode, objects(done)[0]["ids"]), (1, 2))
-        self.assertRegex(done.err, f"{path}: line 2: .*lost.*\n.*3: .*too large.*\n.*4: .*other text")
+        self.assertRegex(done.err, f"{path}: line 2: .*lost.*\n.*3: .*too large.*\n.*4: .*text")
 
     def test_unreadable_files(self):
         path = self.file(lines(A))

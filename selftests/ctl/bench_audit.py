@@ -44,7 +44,8 @@ def speed():
         found, _, theirs = measure(["sh", "-c", 'LC_ALL=C sort "$0" | uniq -d', file.name])
     assert [at["id"] for at in json.loads(output)["places"]] == found.decode().split() * 2
     met = ours / theirs <= MAX_RATIO
-    print(f"audit of {LINES:,} shuffled lines: {ours:.2f} s of CPU; sort | uniq -d: {theirs:.2f} s; "
+    print(f"audit of {LINES:,} shuffled lines: {ours:.2f} s of CPU; "
+          f"sort | uniq -d: {theirs:.2f} s; "
           f"{ours / theirs:.3f}x, target at most {MAX_RATIO}x  {'ok' if met else 'MISS'}")
     return met
 

@@ -16,8 +16,8 @@
 
 TEST(a_new_option_leaves_abbreviations_alone)
 {
-	char *args[] = { "--name", "a",	      "-cx", "4", "--fl=1", "--floor",
-			 "--2",	   "--force", "--n", "y", NULL };
+	char **args = (char *[]){ "--name", "a",       "-cx", "4", "--fl=1", "--floor",
+				  "--2",    "--force", "--n", "y", NULL };
 	const char *name = NULL, *floor = NULL, *config = NULL;
 	bool force = false;
 	const struct option_spec options[] = {

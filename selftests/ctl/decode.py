@@ -84,7 +84,8 @@ class Layouts(Case):
             ("node:5,seq:41@0", "named time"), ("41,a:1,a:2@0", "two fields"),
             ("41,id:5@0", "taken"), ("41x0ms,5@0", "tick"), ("41,5@1288834974", "seconds"),
             ("41,5@1614556800", "write @1614556800000"), ("10,41,12@0", "name the fields"),
-            ("1,42,10,12@0", "65 bits"), ("41,5x1s@0", "only the time"), ("5,time:41@0", "name each"),
+            ("1,42,10,12@0", "65 bits"), ("41,5x1s@0", "only the time"),
+            ("5,time:41@0", "name each"),
             ("1,a:1,b:1,c:1,d:1,e:1,f:1,g:1,h:1@0", "at most 8"), ('41,a":5@0', "NAME:WIDTH"),
         ]:
             self.refused(cause, "decode", "--layout", layout, 1, status=2)

@@ -217,7 +217,8 @@ class States(Guest):
         self.finds("warn", "grant", "ahead of it", "catches up")
         self.finds("warn", "clock", "ahead of the clock: 3", "what steps")
         self.assertRegex(self.ok("metrics").out,
-                         r"(?s)ids_ahead_total\S+ 3\n.*_second\S+ 4096000\n.*ahead_seconds\S+ [1-3]")
+                         r"(?s)ids_ahead_total\S+ 3\n.*_second\S+ 4096000\n"
+                         r".*ahead_seconds\S+ [1-3]")
 
     def test_an_epoch_in_seconds(self):
         self.load("dc=1 worker=4 epoch_ms=1577836800")

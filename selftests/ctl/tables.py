@@ -18,7 +18,8 @@ TWITTER = ("--layout", "twitter", "--json", "-")
 
 class Tables(Case):
     def ids(self, data, *args):
-        return [int(value["id"]) for value in objects(self.ok("decode", *args, *TWITTER, data=data))]
+        done = self.ok("decode", *args, *TWITTER, data=data)
+        return [int(value["id"]) for value in objects(done)]
 
     def fails(self, cause, data, *args):
         done = run("audit", *args, *TWITTER, data=data)
@@ -42,7 +43,7 @@ class Exports(Tables):
                     self.assertEqual(self.ids(data, "--column", first, *options), IDS)
                     self.assertEqual(self.ids(data, "--column", second, *options), PARENTS)
             with self.subTest(path.name):
-                value = self.json("audit", "--layout", "twitter", "--column", second, *options, path)
+                value = self.json("audit", *TWITTER[:2], "--column", second, *options, path)
                 # Its Markdown does not show where a row ends.
                 self.assertEqual(value["empty_cells"], 5 if "markdown" in path.name else 3)
                 self.assertEqual(self.ids(text + text, "--column", first, *options), IDS * 2)
@@ -98,8 +99,8 @@ class NoRowIsLost(Tables):
 
     def test_random_notes_in_each_way_of_quoting(self):
         """Every id is read, or the status is 1. With --quoting, every id is read."""
-        def escaped(cell, marks):
-            return "".join("\\" + c if c in marks else c for c in cell)
+        def enclosed(cell):
+            return '"' + "".join("\\" + c if c in '"\\\n' else c for c in cell) + '"'
 
         source = random.Random(1)
         for _ in range(150):
@@ -115,8 +116,8 @@ class NoRowIsLost(Tables):
                 ("csv", delimiter, rfc.getvalue()),
                 ("none", "\t", "".join("\t".join(repr(cell)[1:-1] for cell in row) + "\n"
                                        for row in rows)),
-                ("mysql", delimiter, "".join(delimiter.join('"' + escaped(cell, '"\\\n') + '"'
-                                                            for cell in row) + "\n" for row in rows)),
+                ("mysql", delimiter, "".join(delimiter.join(map(enclosed, row)) + "\n"
+                                             for row in rows)),
             ]:
                 data = between.join("id" if i == place else "x" for i in range(3)) + "\n" + text
                 done = run("decode", "--column", "id", *TWITTER, data=data)
@@ -138,7 +139,7 @@ class NoRowIsLost(Tables):
         for data, column, cause in [
             (f"1,{A}\nn,id\n2,{B}\n", "id", "above the first id"),
             (f"2.1E+18,a\n{A},b\n", 1, "line 1: .*digits were lost"),
-            (f" n | id\n---+----\n 1 | {A}\n(1 row)\n 2 | {B}\n", "id", "line 5: .*outside any table"),
+            (f" n | id\n---+----\n 1 | {A}\n(1 row)\n 2 | {B}\n", "id", "line 5: .*outside any"),
             (f" n | id\n---+----\n {A}\n", "id", "line 3: .*does not line up"),
             (f"{rule}| n | id |\n{rule}| 1 | {A} \n| 2 | {B} |\n{rule}", "id", "line 4: .*line up"),
             (f"{rule}| n | id |\n{rule}| 1 | {A} |\n| 2 | oops |\n{rule}", 2, "line 5: .*oops"),
@@ -149,7 +150,7 @@ class NoRowIsLost(Tables):
         self.fails("no column named id; give --column", f" a | b\n---+---\n {A} | {B}\n")
 
     def test_nulls_in_a_list(self):
-        value = self.json("audit", *TWITTER[:2], "-", data=f"parent_id\nNULL\n{A}\n\\N\n(3 Zeilen)\n")
+        value = self.json("audit", "-", data=f"parent_id\nNULL\n{A}\n\\N\n(3 Zeilen)\n")
         self.assertEqual((value["ids"], value["empty_cells"]), (1, 2))
 
     def test_the_line_limit(self):
@@ -163,7 +164,8 @@ class Json(Tables):
         for data, *args in [
             (f"[{A}, {B}]",), (f'["{A}",null,"{B}"]\n',), (json.dumps({"ids": [A, B]}),),
             (json.dumps(rows, indent=2),), ("\n" + "\n".join(map(json.dumps, rows)),),
-            (json.dumps({"data": rows}), "--column", "data.id"), (json.dumps(rows), "--column", "ID"),
+            (json.dumps({"data": rows}), "--column", "data.id"),
+            (json.dumps(rows), "--column", "ID"),
         ]:
             self.assertEqual(self.ids(data, *args), [A, B], data)
         self.assertEqual(self.ids(json.dumps(rows), "--column", "by.id"), [C])

@@ -127,7 +127,7 @@ static int walk_path(struct walk *walk, const char *path, bool make)
 		return -errno;
 	if (!*path || strlen(path) >= sizeof(walk->rest))
 		return *path ? -ENAMETOOLONG : -ENOENT;
-	strcpy(walk->rest, path);
+	memcpy(walk->rest, path, strlen(path) + 1);
 	while (!err) {
 		int fd = open_next(walk, make);
 		size_t slashes = strspn(walk->rest, "/");
@@ -151,7 +151,7 @@ static int walk_path(struct walk *walk, const char *path, bool make)
 
 int folder_open(const char *path, bool make)
 {
-	struct walk walk;
+	struct walk walk = { 0 };
 	int fd = walk_path(&walk, path, make);
 
 	if (!fd) {
@@ -188,7 +188,7 @@ static int replace_in(const struct walk *walk, const char *text, size_t length)
 
 int file_replace(const char *path, const char *text, size_t length)
 {
-	struct walk walk;
+	struct walk walk = { 0 };
 	int err = walk_path(&walk, path, false) ?: replace_in(&walk, text, length);
 
 	close(walk.folder);

@@ -157,7 +157,7 @@ int find_one(const struct decoder *decoder, const char *text, size_t length, str
 			continue;
 		several = true;
 		if (used + UUID_LENGTH + sizeof(", , ...") > sizeof(names)) {
-			strcpy(names + used, ", ...");
+			sprintf(names + used, ", ...");
 			break;
 		}
 		used += sprintf(names + used, ", %.*s", (int)(other.end - other.start),

@@ -40,10 +40,10 @@ static const struct option_spec built_in[] = {
 static const struct option_spec *find_option(const char *arg, size_t length,
 					     const struct syntax *syntax)
 {
-	const struct option_spec *lists[] = { syntax->options, built_in }, *found = NULL;
+	const struct option_spec *lists[] = { syntax->options, built_in, NULL }, *found = NULL;
 	size_t matches = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+	for (size_t i = 0; lists[i]; i++) {
 		for (const struct option_spec *option = lists[i]; option->name; option++) {
 			if (strncmp(option->name, arg, length) != 0)
 				continue;

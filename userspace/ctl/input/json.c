@@ -139,7 +139,7 @@ static int read_scalar(struct parser *p, const char *path)
 			return expected(p, "more");
 	}
 	if (!p->found && !*p->hint && has_id_cell(p->input, token(p)))
-		strcpy(p->hint, p->keys);
+		memcpy(p->hint, p->keys, sizeof(p->hint));
 	if (!path)
 		return 0;
 	if (*path && p->input->format->column && !is_null(token(p)))
