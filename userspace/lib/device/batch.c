@@ -23,17 +23,19 @@
 #include "wiped.h"
 
 /* With the fields before them, they fill a 4 KiB page. */
-#define BATCH_IDS 504
+#define BATCH_IDS 503
 
 #define NS_PER_MS 1000000LL
 
 /* All zero is an empty batch, which is what a child process finds. */
 struct batch {
 	size_t next, end; /* ids[next..end) are still to serve */
+	size_t module_end; /* @end if they are from the module, else 0 */
 	uint64_t period_ns; /* the coarse clock at the start of the period */
 	uint64_t identity; /* of their source */
 	uint64_t last; /* the last id served before them */
 	size_t served; /* how many were served before them in this period */
+	size_t expected; /* how many were served in the period before */
 	size_t credit; /* ids served less ids dropped, with a ceiling */
 	uint64_t ids[BATCH_IDS];
 };
@@ -120,18 +122,20 @@ static bool is_real(const struct batch *batch)
 	return batch != &not_made && batch != &in_use;
 }
 
-static inline uint64_t coarse_ns(void)
+static inline uint64_t to_ns(const struct timespec *time)
 {
-	struct timespec now;
-
-	read_clock(CLOCK_REALTIME_COARSE, &now);
-	return (uint64_t)now.tv_sec * 1000 * NS_PER_MS + now.tv_nsec;
+	return (uint64_t)time->tv_sec * 1000 * NS_PER_MS + time->tv_nsec;
 }
 
 /* A clock that was set back ends the period too, since the difference is unsigned. */
+static inline bool is_fresh(const struct batch *batch, const struct snowflake *sf, uint64_t now_ns)
+{
+	return now_ns - batch->period_ns <= sf->batch_life_ns;
+}
+
 static inline bool in_period(const struct batch *batch, const struct snowflake *sf, uint64_t now_ns)
 {
-	return now_ns - batch->period_ns <= sf->batch_life_ns && batch->identity == sf->identity;
+	return is_fresh(batch, sf, now_ns) && batch->identity == sf->identity;
 }
 
 static inline bool can_serve(const struct batch *batch, const struct snowflake *sf, uint64_t now_ns)
@@ -149,27 +153,29 @@ static void empty(struct batch *batch)
 	batch->credit = MIN(batch->credit + batch->next - dropped, BATCH_IDS);
 	batch->next = 0;
 	batch->end = 0;
+	batch->module_end = 0;
 }
 
 /*
- * How many ids to read for a caller who takes @count now. The first read of a
- * period is as large as the last period's demand, and each further one a quarter
- * of this period's so far. No more is read ahead than the credit, so that at
- * most half of all ids read are dropped.
+ * How many ids to read for a caller who takes @count now. A period is expected
+ * to need as many as the one before; past that, each read adds a quarter. No
+ * more is read ahead than the credit, so at most half of all ids read are dropped.
  */
 static size_t read_size(struct batch *batch, const struct snowflake *sf, uint64_t now_ns,
 			size_t count)
 {
 	/* More would starve other readers, and take many milliseconds in a narrow layout. */
 	uint64_t eighth_of_ms = (1ULL << sf->seq_bits) / 8;
-	size_t guess = batch->served / 4;
+	size_t guess;
 
 	if (!in_period(batch, sf, now_ns)) {
-		guess = batch->served;
+		batch->expected = batch->served;
 		batch->served = 0;
 		batch->period_ns = now_ns;
 		batch->identity = sf->identity;
 	}
+	guess = batch->served < batch->expected ? batch->expected - batch->served :
+						  batch->served / 4;
 	guess = MIN(MIN(guess, batch->credit + 1), eighth_of_ms);
 	return MIN(MAX(guess, count), BATCH_IDS);
 }
@@ -201,6 +207,7 @@ static int refill(struct batch *batch, struct snowflake *sf, uint64_t now_ns, si
 	} while (skip == got);
 
 	batch->end = got - skip;
+	batch->module_end = sf->identity ? 0 : batch->end;
 	if (skip)
 		memmove(batch->ids, batch->ids + skip, batch->end * sizeof(*batch->ids));
 	return 0;
@@ -209,10 +216,11 @@ static int refill(struct batch *batch, struct snowflake *sf, uint64_t now_ns, si
 static int take(struct batch *batch, struct snowflake *sf, uint64_t *ids, size_t count,
 		size_t *filled)
 {
-	uint64_t now_ns = coarse_ns();
+	struct timespec now;
 
-	if (!can_serve(batch, sf, now_ns)) {
-		int err = refill(batch, sf, now_ns, count);
+	read_clock(CLOCK_REALTIME_COARSE, &now);
+	if (!can_serve(batch, sf, to_ns(&now))) {
+		int err = refill(batch, sf, to_ns(&now), count);
 
 		if (err)
 			return err;
@@ -245,18 +253,41 @@ static __attribute__((noinline, cold)) int next_slowly(struct snowflake *sf, uin
 	return snowflake_batch_fill_some(sf, id, 1, &filled);
 }
 
-int snowflake_batch_next(struct snowflake *sf, uint64_t *id)
+/* The hot path. Each instruction here is a hundredth of an id's cost. */
+static inline __attribute__((always_inline)) int next(struct snowflake *sf, uint64_t *id,
+						      bool from_module)
 {
-	uint64_t now_ns = coarse_ns();
-	struct batch *batch = borrow();
+	/* Beside the time, the arguments outlast the call more cheaply than in saved registers. */
+	struct {
+		struct timespec now;
+		struct snowflake *sf;
+		uint64_t *id;
+	} call;
+	struct batch *batch;
 
-	if (!can_serve(batch, sf, now_ns)) {
+	call.sf = sf;
+	call.id = id;
+	read_clock(CLOCK_REALTIME_COARSE, &call.now);
+	batch = borrow();
+	if (from_module ? batch->next >= batch->module_end ||
+				  !is_fresh(batch, call.sf, to_ns(&call.now)) :
+			  !can_serve(batch, call.sf, to_ns(&call.now))) {
 		give_back(batch);
-		return next_slowly(sf, id);
+		return next_slowly(call.sf, call.id);
 	}
-	*id = batch->ids[batch->next++];
+	*call.id = batch->ids[batch->next++];
 	give_back(batch);
 	return 0;
+}
+
+int snowflake_batch_next(struct snowflake *sf, uint64_t *id)
+{
+	return next(sf, id, false);
+}
+
+int snowflake_batch_next_from_module(struct snowflake *sf, uint64_t *id)
+{
+	return next(sf, id, true);
 }
 
 void snowflake_batch_drop(void)

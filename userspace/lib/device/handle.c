@@ -21,15 +21,18 @@ int snowflake_handle_new(struct snowflake **sf, struct source *source, unsigned 
 	*sf = malloc(sizeof(**sf));
 	if (!*sf)
 		return -ENOMEM;
-	if (flags & SNOWFLAKE_CACHED)
-		snowflake_batch_init();
 	**sf = (struct snowflake){
-		.next = flags & SNOWFLAKE_CACHED ? snowflake_batch_next : read_one,
+		.next = read_one,
 		.source = source,
 		.identity = source->identity,
 		.flags = flags,
 		.seq_bits = seq_bits,
 	};
+	if (flags & SNOWFLAKE_CACHED) {
+		snowflake_batch_init();
+		(*sf)->next =
+			source->identity ? snowflake_batch_next : snowflake_batch_next_from_module;
+	}
 	return 0;
 }
 
