@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The benchmarks run in a guest whose clock counts instructions: a nanosecond
+ * Most benchmarks run in a guest whose clock counts instructions: a nanosecond
  * there is one instruction, whatever else the host is doing.
  */
 #ifndef SELFTESTS_BENCH_H

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 BENCH_KERNEL ?= 6.1
-BENCH_OBJS := $(call objects,selftests/bench/bench.c selftests/support/guest.c)
+BENCH_OBJS := $(call objects,selftests/bench/bench.c selftests/bench/calls.c selftests/support/guest.c)
 BENCH_RUN = selftests/vm/run --kernel $(BENCH_KERNEL) --icount --timeout 900 --
 
 $(B)/selftests/bench/device: $(call objects,selftests/bench/device.c) $(BENCH_OBJS)
@@ -28,3 +28,14 @@ bench-library: $(BENCH_LIBRARY)-static $(BENCH_LIBRARY)-shared
 
 BENCHES += bench-library
 TEST_BUILD += $(BENCH_LIBRARY)-static $(BENCH_LIBRARY)-shared
+
+$(B)/selftests/bench/shm: $(call objects,selftests/bench/shm.c selftests/bench/bench.c) \
+		$(B)/lib/libsnowflake.so
+	$(LINK) -L$(B)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -lsnowflake
+
+.PHONY: bench-shm
+bench-shm: $(B)/selftests/bench/shm
+	@$<
+
+BENCHES += bench-shm
+TEST_BUILD += $(B)/selftests/bench/shm

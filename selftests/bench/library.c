@@ -14,6 +14,7 @@
 #define TARGET	    0.55
 #define MAX_THREADS 4
 #define THREAD_IDS  1000000
+#define AGED_RUNS   10
 
 static const char *linkage;
 static struct snowflake *sf;
@@ -98,9 +99,11 @@ static void threaded(void)
 	compare(mutex, in_threads(next_id, MAX_THREADS));
 
 	reopen(DEFAULT, SNOWFLAKE_CACHED);
-	heading("At the default layout's ceiling, sleeping included");
-	bench_row("SNOWFLAKE_CACHED, 1 thread", in_threads(next_id, 1), "instructions");
+	heading("A tight loop in the default layout, the loop and its sleeps included");
+	compare(in_threads(bench_mutex_id, 1), in_threads(next_id, 1));
 	bench_row("SNOWFLAKE_CACHED, 4 threads", in_threads(next_id, MAX_THREADS), "instructions");
+	reopen(DEFAULT, 0);
+	bench_row("snowflake_next(), not cached", in_threads(next_id, 1), "instructions");
 }
 
 static double wasted_percent(int per_ms)
@@ -137,6 +140,23 @@ static void paced(int per_ms)
 	bench_row("SNOWFLAKE_CACHED", cached, "instructions");
 	bench_row("against the mutex generator", cached / mutex, "x");
 	bench_at_most("of the ids read, never served", wasted_percent(per_ms), "%", 50);
+}
+
+static void with_max_age(void)
+{
+	double mutex, cached = 0;
+	uint64_t id;
+
+	heading("1 id a millisecond, with a max age of 100 ms");
+	mutex = bench_paced(bench_mutex_id, &id, 1);
+	reopen(DEFAULT, SNOWFLAKE_CACHED);
+	check(snowflake_set_max_age(sf, 100));
+	/* From the first id on, so that the growth of the batch counts too. */
+	for (int i = 0; i < AGED_RUNS; i++)
+		cached += bench_paced(next_id, &id, 1) / AGED_RUNS;
+	bench_row("in-process mutex generator", mutex, "instructions");
+	bench_row("SNOWFLAKE_CACHED", cached, "instructions");
+	bench_at_most("against the mutex generator", cached / mutex, "x", 0.7);
 }
 
 static void ulid(void *id)
@@ -197,6 +217,7 @@ int main(int argc, char **argv)
 	tight_loop();
 	for (int per_ms = 1; per_ms <= 100; per_ms *= 10)
 		paced(per_ms);
+	with_max_age();
 	uids();
 	threaded();
 	snowflake_close(sf);
