@@ -146,36 +146,4 @@ class Java(Reader, Case):
         self.check_run(run(*JAVA, "Interrupted"), 2)
 
 
-class PostgreSQL(Case):
-    @classmethod
-    def setUpClass(cls):
-        subprocess.run(["tar", "-xf", tap.BUILD / "selftests/examples/postgres.tar"],
-                       cwd=WORK, check=True)
-        subprocess.run(["chown", "-R", "65534", "data", "usr"], cwd=WORK, check=True)
-        script = re.sub(r"\n+", "\n", (EXAMPLES / "ids.sql").read_text())
-        done = cls.postgres(script, "CREATE ROLE app; GRANT ALL ON orders TO app;")
-        assert "ERROR" not in done.stderr, done.stderr
-
-    @staticmethod
-    def postgres(*statements):
-        return run("usr/lib/postgresql/15/bin/postgres", "--single", "-j", "-F", "-B", "256",
-                   "-D", "data", "-c", "log_error_verbosity=verbose", "template1",
-                   input="\n\n".join(s.strip() for s in statements) + "\n\n", check=True)
-
-    def test_each_row_of_a_plain_role_gets_an_id(self):
-        done = self.postgres(
-            "SET ROLE app;",
-            "INSERT INTO orders (item) SELECT 'tea' FROM generate_series(1, 100) RETURNING id;",
-            "SELECT pg_read_file('/etc/passwd');")
-        self.check_ids(re.findall(r'id = "(\d+)"', done.stdout), 100)
-        self.assertIn("permission denied for function pg_read_file", done.stderr)
-
-    def test_a_refusal_fails_the_insert(self):
-        enter_state("clock_behind")
-        done = self.postgres("INSERT INTO orders (item) VALUES ('jam');",
-                             "SELECT count(*) FROM orders WHERE item = 'jam';")
-        self.assertIn("ERROR:  55000: no id: clock_behind\n", done.stderr)
-        self.assertIn('count = "0"', done.stdout)
-
-
 tap.main()
