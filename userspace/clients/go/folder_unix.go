@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: MIT
+
+//go:build unix
+
+package snowflake
+
+import (
+	"fmt"
+	"os"
+	"syscall"
+)
+
+func ownFolder() (string, error) {
+	folder := fmt.Sprint("/tmp/snowflake-local-", os.Geteuid())
+	if err := os.Mkdir(folder, 0o700); err != nil && !os.IsExist(err) {
+		return "", err
+	}
+	found, err := os.Lstat(folder)
+	if err != nil {
+		return "", err
+	}
+	owner := int(found.Sys().(*syscall.Stat_t).Uid)
+	if !found.IsDir() || owner != os.Geteuid() || found.Mode()&0o77 != 0 {
+		return "", fmt.Errorf("%s must be a folder of your own with mode 0700, and no link", folder)
+	}
+	return folder, nil
+}
