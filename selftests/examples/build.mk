@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: MIT
-EXAMPLE_FIXTURES := $(addprefix $(B)/selftests/examples/,enter-state Interrupted.class)
+FROM_MANUAL := $(B)/selftests/examples/manual
 
-$(B)/selftests/examples/enter-state: $(call objects,selftests/examples/enter-state.c \
-		selftests/library/common.c selftests/library/device.c selftests/support/guest.c) \
-		$(LIB_A)
-	$(LINK)
+# The code block of that language.
+$(addprefix $(FROM_MANUAL)/id.,python js go java): $(FROM_MANUAL)/id.%: docs/languages.md
+	$(call step,SED)sed -n '/^```$*$$/,/^```$$/{/^```/!p}' $< >$@
 
-$(B)/selftests/examples/Interrupted.class: selftests/examples/Interrupted.java $(B)/examples/Ids.class
-	$(call step,JAVAC)$(JAVAC) -cp $(B)/examples -d $(@D) $<
+$(FROM_MANUAL)/id-go: $(FROM_MANUAL)/id.go
+	$(call step,GO)$(GO_OFFLINE) build -o $@ $<
 
-TEST_BUILD += $(EXAMPLES) $(EXAMPLE_FIXTURES)
-TESTS += selftests/examples/languages.py@6.12
+$(FROM_MANUAL)/Id.class: $(FROM_MANUAL)/id.java
+	$(call step,JAVAC)$(JAVAC) $<
+
+TEST_BUILD += $(EXAMPLES) $(addprefix $(FROM_MANUAL)/,id.python id.js id-go Id.class)
+TESTS += selftests/examples/languages.py@default,1

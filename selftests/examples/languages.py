@@ -1,8 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Runs each reader in userspace/examples, without privileges, against the module."""
+"""Runs the readers of userspace/examples and docs/languages.md on the module, as nobody."""
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -15,22 +14,31 @@ import tap
 
 EXAMPLES = tap.ROOT / "userspace/examples"
 BUILT = tap.BUILD / "examples"
+FROM_MANUAL = tap.BUILD / "selftests/examples/manual"
+GRANT = tap.BUILD / "selftests/clients/stage/grant"
 EPOCH_MS = 1288834974657
+SLOT = ["dc=1", "worker=4"]
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
 JAVA = ["java", "-Xint", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", "."]
 WORK = Path(tempfile.mkdtemp())
 
 
 def setUpModule():
+    assert "SNOWFLAKE_GUEST" in os.environ, "run this with selftests/vm/run"
     # The checkout may be closed to other users.
-    for file in [*EXAMPLES.glob("ids.*"), *BUILT.iterdir(),
-                 tap.BUILD / "selftests/examples/Interrupted.class"]:
+    for file in [*EXAMPLES.glob("ids.*"), *BUILT.iterdir(), *FROM_MANUAL.iterdir()]:
         shutil.copy(file, WORK)
     subprocess.run(["chmod", "-R", "a+rX", WORK], check=True)
 
 
 def enter_state(state):
-    subprocess.run([tap.BUILD / "selftests/examples/enter-state", state], check=True)
+    if Path("/sys/module/snowflake").exists():
+        subprocess.run(["rmmod", "snowflake"], check=True)
+    parameters = {"unconfigured": [], "out_of_range": [*SLOT, "time_bits=30"]}.get(state, SLOT)
+    subprocess.run(["insmod", "/snowflake.ko", *parameters], check=True)
+    now_ms = time.time_ns() // 1000000
+    if window := {"expired": (0, now_ms), "clock_behind": (now_ms + 3600000, 2**62)}.get(state):
+        subprocess.run([GRANT, *map(str, window)], check=True)
 
 
 def ids_issued():
@@ -94,56 +102,18 @@ class Rust(Reader, Case):
     command = ["./ids-rust"]
 
 
-class Python(Reader, Case):
-    command = [sys.executable, "-S", "ids.py"]
+class Manual(Case):
+    def test_python(self):
+        self.check_run(run(sys.executable, "-S", "id.python"), 1)
 
-    def test_fork_repeats_nothing(self):
-        self.check_run(run(sys.executable, "-S", "-c", """if True:
-            import ids, os
-            snowflake = ids.Snowflake()
-            print(snowflake.next(), flush=True)
-            if os.fork():
-                os.wait()
-            print(snowflake.next())"""), 3)
+    def test_node(self):
+        self.check_run(run("node", "id.js"), 1)
 
+    def test_go(self):
+        self.check_run(run("./id-go"), 1)
 
-class Go(Reader, Case):
-    command = ["./ids-go"]
-
-    def test_the_descriptor_stays_out_of_the_poller(self):
-        # It stops, with the device open, when the pipe is full.
-        with subprocess.Popen([WORK / "ids-go", "1000000"], stdout=subprocess.PIPE) as child:
-            try:
-                child.stdout.readline()
-                proc = Path(f"/proc/{child.pid}")
-                [fd] = [link.name for link in proc.glob("fd/*")
-                        if os.readlink(link) == "/dev/snowflake"]
-                info = {file.name: file.read_text() for file in proc.glob("fdinfo/*")}
-            finally:
-                child.kill()
-        self.assertNotIn(fd, re.findall(r"tfd: +(\d+)", "".join(info.values())))
-        self.assertFalse(int(re.search(r"flags:\s+(\d+)", info[fd])[1], 8) & os.O_NONBLOCK)
-
-
-class Node(Reader, Case):
-    command = ["node", "ids.js"]
-    # The two that Node has no name for.
-    refusals = {"expired": "expired", "clock_behind": "clock_behind"}
-
-    def test_neighbours_keep_their_last_digit(self):
-        ids = self.check_run(run("node", "-e", """
-            const snowflake = new (require("./ids.js").Snowflake)();
-            const ids = Array.from({ length: 500 }, () => String(snowflake.next()));
-            console.log(JSON.parse(JSON.stringify(ids)).join(" "));"""), 500)
-        self.assertIn(1, [b - a for a, b in zip(ids, ids[1:])])
-
-
-class Java(Reader, Case):
-    command = [*JAVA, "Ids"]
-    refusals = {"clock_behind": "clock_behind"}
-
-    def test_an_interrupt_leaves_the_device_open(self):
-        self.check_run(run(*JAVA, "Interrupted"), 2)
+    def test_java(self):
+        self.check_run(run(*JAVA, "Id"), 1)
 
 
 tap.main()

@@ -1,6 +1,4 @@
 # SPDX-License-Identifier: MIT
-include userspace/clients/postgresql/build.mk
-
 POSTGRESQL_TESTS := $(B)/selftests/postgresql
 POSTGRESQL_FIXTURES := $(POSTGRESQL_TESTS)/cluster.tar $(POSTGRESQL_TESTS)/extension.tar
 

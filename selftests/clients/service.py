@@ -1,0 +1,202 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Each package as a client of snowflake-httpd. device.py has the 503 of every state."""
+import itertools
+import json
+import socket
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+import tap
+from drivers import ENV, STAGE, Config, Driver, Unavailable, in_each_language
+from endpoints import Stub, answer, httpd
+
+TOKEN = "0123456789abcdef0123456789abcdef=="
+WORK = Path(tempfile.mkdtemp())
+LAYOUT = "41,3,7,12@2024-01-01"
+LOCAL = {"SNOWFLAKE_DEVICE": "local", "SNOWFLAKE_LAYOUT": LAYOUT}
+PATIENT = {"timeout_ms": 120000}
+
+
+def setUpModule():
+    global URL
+    unittest.addModuleCleanup(subprocess.run, ["rm", "-r", WORK])
+    (WORK / "tokens").write_text(TOKEN + "\n")
+    URL = unittest.enterModuleContext(httpd("--token-file", WORK / "tokens", **LOCAL))
+    for name, address in ("right", "127.0.0.1"), ("misnamed", "127.0.0.2"):
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                        "ec_paramgen_curve:P-256", "-nodes", "-days", "2", "-subj", f"/O={name}",
+                        "-addext", f"subjectAltName=IP:{address}", "-keyout", f"{name}.key",
+                        "-out", f"{name}.pem"], cwd=WORK, check=True, capture_output=True)
+        subprocess.run(["keytool", "-importcert", "-noprompt", "-alias", name, "-file",
+                        f"{name}.pem", "-keystore", "trusted.p12", "-storepass", "secret"],
+                       cwd=WORK, check=True, capture_output=True)
+    (WORK / "trusted.pem").write_text("".join(file.read_text() for file in WORK.glob("*.pem")))
+
+
+def counting():
+    numbers = itertools.count(1)
+    return lambda _, body: answer(json.dumps(
+        {"ids": [str(next(numbers)) for _ in range(json.loads(body)["count"])]}))
+
+
+def counts(stub):
+    return [json.loads(body)["count"] for _, body in stub.requests]
+
+
+@in_each_language
+class Service:
+    def open(self, **options):
+        return self.ids.open(**{"device": URL, "token_file": WORK / "tokens", **PATIENT, **options})
+
+    def test_the_variables_name_the_service(self):
+        with Driver(self.language, SNOWFLAKE_DEVICE=URL.upper() + "/",
+                    SNOWFLAKE_TOKEN_FILE=WORK / "tokens", http_proxy=URL) as ids:
+            self.assertRises(ids.next(2) + ids.take(0) + ids.take(20001) + ids.next(), 20004)
+
+    def test_threads(self):
+        for max_age_ms in 0, 1000:
+            self.assertDistinct(self.open(max_age_ms=max_age_ms).lists("threads", 6, 30), 180)
+
+    def test_the_services_layout(self):
+        decoded = self.open().decode(self.open().next()[0])
+        self.assertEqual((decoded["dc"], decoded["worker"]), (7, 127))
+        self.assertRises(self.open(layout=LAYOUT).next(), 1)
+        with self.assertRaisesRegex(Config, "layout 41,3,7,12@1704067200000, not twitter"):
+            self.open(layout="twitter").next()
+
+    def test_token_files_as_people_save_them(self):
+        file = WORK / "token"
+        self.open(token_file=file)
+        for text in (TOKEN, f"\ufeff{TOKEN}\r\n", f"# billing\r\r \t{TOKEN}  # since May\rold\r",
+                     f"\n\n{TOKEN} \n\n"):
+            file.write_bytes(text.encode())
+            self.assertRises(self.ids.next(), 1)
+        for data in (b"", b"# none\n", f"Bearer {TOKEN}".encode(), TOKEN.encode("utf-16"),
+                     TOKEN.encode("utf-16-be"), b"\xff" + TOKEN.encode(), b"x" * 257):
+            file.write_bytes(data)
+            with self.assertRaisesRegex(Config, "must have a token alone") as caught:
+                self.ids.next()
+            self.assertNotIn(TOKEN, str(caught.exception))
+
+    def test_a_wrong_or_missing_token(self):
+        (WORK / "wrong").write_text("wrong")
+        self.assertBadConfig("401.*SNOWFLAKE_TOKEN_FILE", device=URL, **PATIENT)
+        self.assertBadConfig("401", device=URL, token_file=WORK / "wrong", **PATIENT)
+        self.assertBadConfig("cannot read the token file", device=URL, token_file=WORK / "none")
+
+    def test_bad_addresses(self):
+        for url in ("http://", URL + "/?token=hunter2", URL.replace("//", "//me:hunter2@"),
+                    "http://127.0.0.1:port", "http://127.0.0.1:99999", URL + " "):
+            self.assertNotIn("hunter2", self.assertBadConfig("address must be", device=url))
+        self.assertBadConfig("404.*is that the address", device=URL + "/internal/ids", **PATIENT)
+
+    def test_429(self):
+        with httpd("--rate-limit", 1, **LOCAL) as url:
+            self.assertRises(self.open(device=url).take(100), 100)
+            self.assertGreater(self.assertRefuses("rate_limited", lambda: self.ids.take(100)), 1000)
+
+    def test_503(self):
+        with httpd() as url:
+            self.assertEqual(self.assertRefuses("no_device", self.open(device=url).next), 0)
+            self.assertRefuses("no_device", self.open(device=url, layout="twitter").next)
+
+    def test_tls_is_verified(self):
+        trusting = self.enterContext(Driver(
+            self.language, [f"-Djavax.net.ssl.trustStore={WORK}/trusted.p12",
+                            "-Djavax.net.ssl.trustStorePassword=secret"],
+            SSL_CERT_FILE=WORK / "trusted.pem", NODE_EXTRA_CA_CERTS=WORK / "trusted.pem"))
+        right, misnamed = (self.enterContext(httpd(
+            "--tls-cert", WORK / f"{name}.pem", "--tls-key", WORK / f"{name}.key",
+            **LOCAL)) for name in ("right", "misnamed"))
+        self.assertRises(trusting.open(device=right, **PATIENT).next(3), 3)
+        for ids, url in (self.ids, right), (trusting, misnamed):
+            with self.assertRaisesRegex(Unavailable, "(?i)unreachable.*(cert|alternative name)"):
+                ids.open(device=url, **PATIENT).next()
+
+    def test_a_service_that_is_down(self):
+        with socket.socket() as closed:
+            closed.bind(("127.0.0.1", 0))
+            url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+            self.assertRefuses("unreachable", self.open(device=url).next)
+            self.assertRefuses("unreachable", lambda: self.ids.decode(0))
+            self.assertEqual(self.open(device=url, layout="mastodon").decode(0)["unix_ms"], 0)
+
+    def test_a_service_that_hangs(self):
+        for reply in None, answer('{"ids": ["1"]}')[:-3]:
+            with Stub(lambda *_: reply) as stub:
+                self.assertRefuses("unreachable", self.open(device=stub.url, timeout_ms=100).next)
+
+    def test_those_who_wait_for_a_batch_share_its_time_out(self):
+        with Stub(lambda *_: None) as stub:
+            self.open(device=stub.url, timeout_ms=500, max_age_ms=100)
+            if self.language != "Node":
+                self.assertRefuses("unreachable", lambda: self.ids.ask("threads", 20, 1))
+                self.assertLess(len(stub.requests), 20)
+            stub.reply = counting()
+            self.assertRises(self.open(device=stub.url, max_age_ms=100).next(), 1)
+
+    def test_wrong_answers_give_no_id(self):
+        for body in ("", "<html>", "[]", '{"ids": null}', '{"ids": ["1"]}', '{"ids": ["1", "1"]}',
+                     '{"ids": ["1", "2", "3"]}', '{"ids": [1, 2]}', '{"ids": ["-1", "2"]}',
+                     '{"ids": ["1", "9223372036854775808"]}', '{"ids": ["1", "2e3"]}',
+                     " " * 2**21 + '{"ids": ["1", "2"]}'):
+            with self.subTest(body=body[-50:]), Stub(lambda *_: answer(body)) as stub:
+                self.assertRefuses("unreachable", lambda: self.open(device=stub.url).take(2))
+
+    def test_a_proxys_error(self):
+        with Stub(lambda *_: answer("<html>", 502, "Retry-After: 7")) as stub:
+            self.open(device=stub.url)
+            self.assertEqual(self.assertRefuses("unreachable", self.ids.next), 7000)
+
+    def test_a_redirect_is_not_followed(self):
+        with Stub(counting()) as other:
+            with Stub(lambda *_: answer("", 307, f"Location: {other.url}")) as stub:
+                self.assertBadConfig("307", device=stub.url, **PATIENT)
+            self.assertEqual(other.requests, [])
+
+    def test_connections_are_kept_and_replaced(self):
+        with Stub(counting()) as stub:
+            self.assertEqual(self.open(device=stub.url + "/ids").next(20), list(range(1, 21)))
+            self.assertLess(stub.connections, 10)
+            self.assertIn("POST /ids/internal/ids ", stub.requests[0][0])
+            stub.keep_alive = False
+            self.assertRises(self.ids.next(5), 5)
+
+    def test_the_batch_follows_demand(self):
+        with Stub(counting()) as stub:
+            self.assertEqual(self.open(device=stub.url, max_age_ms=60000).next(3000),
+                             list(range(1, 3001)))
+            self.assertEqual(counts(stub), [2**n for n in range(10)] + [1000, 1000])
+            self.open(device=stub.url, max_age_ms=50).take(400)
+            for _ in range(3):
+                time.sleep(0.06)
+                self.ids.next()
+            self.assertEqual(counts(stub)[12:], [400, 400, 1, 1])
+
+
+class EventLoop(unittest.TestCase):
+    def test_the_async_forms_never_block(self):
+        """The service answers from the same event loop, and every blocking call throws."""
+        subprocess.run(["node", "--input-type=module", "-e", """
+            import assert from "node:assert";
+            import fs from "node:fs";
+            import http from "node:http";
+            import { Generator } from "snowflake-device";
+            const server = http.createServer((_, response) => response.end('{"ids": ["7"]}'));
+            await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+            const device = `http://127.0.0.1:${server.address().port}`;
+            const remote = new Generator({ device, timeoutMs: 120000 });
+            assert.equal(await remote.nextIdAsync(), 7n);
+            const calls = Object.keys(fs).filter((name) => name.endsWith("Sync"));
+            for (const name of calls) fs[name] = () => assert.fail(name);
+            Atomics.wait = () => assert.fail("Atomics.wait");
+            const local = new Generator({ device: "local", layout: "41,10,2@2024-01-01" });
+            assert.equal(new Set(await local.takeAsync(50)).size, 50);
+            process.exit();"""], cwd=STAGE, env=ENV, check=True)
+
+
+tap.main()
