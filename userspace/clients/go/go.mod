@@ -1,0 +1,3 @@
+module snowflake-device
+
+go 1.19
