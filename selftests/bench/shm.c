@@ -47,8 +47,9 @@ static void read_zero(void *id)
 
 static void lock_record(void *id __attribute__((unused)))
 {
-	if (fcntl(locked, F_SETLKW, &(struct flock){ .l_type = F_WRLCK }) ||
-	    fcntl(locked, F_SETLK, &(struct flock){ .l_type = F_UNLCK }))
+	static const struct flock lock = { .l_type = F_WRLCK }, unlock = { .l_type = F_UNLCK };
+
+	if (fcntl(locked, F_SETLKW, &lock) || fcntl(locked, F_SETLK, &unlock))
 		err(1, "a record lock");
 }
 

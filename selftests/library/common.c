@@ -144,13 +144,13 @@ uint64_t next_id(struct snowflake *sf)
 	return id;
 }
 
-static char folder[] = "/tmp/snowflake-test-XXXXXX";
+static char folder[32];
 
 const char *name_new_file(void)
 {
 	static char name[64];
 
-	must(mkdtemp(folder));
+	must(mkdtemp(strcpy(folder, "/tmp/snowflake-test-XXXXXX")));
 	snprintf(name, sizeof(name), "shm:%s/ids", folder);
 	setenv("SNOWFLAKE_DEVICE", name, 1);
 	unsetenv("SNOWFLAKE_LAYOUT");

@@ -19,10 +19,13 @@
 static const char *path;
 static struct snowflake *sf, *admin;
 static uint64_t generation;
-static struct {
+
+struct ledger {
 	_Atomic size_t count;
 	uint64_t ids[MAX_IDS];
-} * ledger;
+};
+
+static struct ledger *ledger;
 
 /* Stepping through a call takes milliseconds. With the clock held, a repeat would show. */
 static struct timespec held;
@@ -123,6 +126,12 @@ static void end(pid_t child)
 	waitpid(child, NULL, 0);
 }
 
+#ifdef __SANITIZE_THREAD__
+#define CAN_STEP false
+#else
+#define CAN_STEP true
+#endif
+
 static void hold_clock(void)
 {
 	__real_clock_gettime(CLOCK_REALTIME, &held);
@@ -133,6 +142,8 @@ CASE(a_reader_killed_or_stopped_after_any_store_harms_nobody)
 {
 	int stores = 1;
 
+	if (!CAN_STEP)
+		SKIP(return, "optional: stepping through TSan takes too long");
 	hold_clock();
 	for (bool running = true; running; stores++) {
 		pid_t child = start_traced(take_one);
@@ -180,6 +191,8 @@ CASE(an_admin_killed_after_any_store_changed_all_or_nothing)
 	void (*const changes[])(void) = { revoke_now, move_to_worker_9 };
 
 	admin = open_handle(SNOWFLAKE_ADMIN);
+	if (!CAN_STEP)
+		SKIP(return, "optional: stepping through TSan takes too long");
 	hold_clock();
 	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
 		bool running = true;
