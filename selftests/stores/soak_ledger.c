@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Checks, in fixed memory, that no id of the runs on standard input repeats.
+ *
+ * An id without its 12 bits of sequence is a "row": one millisecond of one of
+ * four workers. A ring holds a bitmap for each of the newest rows, about a
+ * minute's worth. An id whose row has left the ring cannot be checked, and so
+ * fails the test too.
+ *
+ * Five times a second, and at the end, it prints the number of ids and each
+ * worker's newest id. A failure is a line that starts with "error", and status 1.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/util.h"
+#include "soak.h"
+
+#define SEQ_BITS 12
+#define WORKERS	 4
+#define ROWS	 (WORKERS << 16)
+
+static struct row {
+	uint64_t number;
+	uint64_t seen[(1 << SEQ_BITS) / 64];
+} ring[ROWS];
+
+static uint64_t total, newest[WORKERS];
+
+static void fail(uint64_t id, const char *why)
+{
+	printf("error: id %" PRIu64 " %s, after %" PRIu64 " ids\n", id, why, total);
+	fflush(stdout);
+	/* Or the readers would die of SIGPIPE, and hide the cause. */
+	while (getchar() != EOF)
+		;
+	exit(EXIT_FAILURE);
+}
+
+/* @count ids from @id on, all in one word of a bitmap. */
+static void mark(uint64_t id, unsigned int count)
+{
+	uint64_t number = id >> SEQ_BITS, bits = UINT64_MAX >> (64 - count) << id % 64;
+	struct row *row = &ring[number % ROWS];
+	uint64_t *word = &row->seen[id / 64 % ARRAY_SIZE(row->seen)];
+
+	if (row->number > number)
+		fail(id, "is too old to check");
+	if (row->number < number)
+		*row = (struct row){ .number = number };
+	if (*word & bits)
+		fail(id / 64 * 64 + __builtin_ctzll(*word & bits), "was issued twice");
+	*word |= bits;
+	total += count;
+	if (id > newest[number % WORKERS])
+		newest[number % WORKERS] = id;
+}
+
+static void print_progress(void)
+{
+	printf("%" PRIu64, total);
+	for (int i = 0; i < WORKERS; i++)
+		printf(" %" PRIu64, newest[i]);
+	putchar('\n');
+	fflush(stdout);
+}
+
+int main(void)
+{
+	int64_t due_ms = 0;
+	struct run run;
+
+	while (fread(&run, sizeof(run), 1, stdin)) {
+		for (uint64_t count; run.count; run.first += count, run.count -= count) {
+			count = min64(run.count, 64 - run.first % 64);
+			mark(run.first, count);
+		}
+		if (monotonic_ms() >= due_ms) {
+			print_progress();
+			due_ms = monotonic_ms() + 200;
+		}
+	}
+	print_progress();
+	return 0;
+}
