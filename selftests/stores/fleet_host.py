@@ -2,59 +2,26 @@
 # SPDX-License-Identifier: MIT
 """One guest of fleet.py: keeps snowflaked running, reads ids without end, and takes orders.
 
-usage: fleet_host.py PORT OUTPUT
+usage: fleet_host.py PORT READER OUTPUT
 
-Every id goes to OUTPUT.ids, and the last of each read to OUTPUT.marks as well.
+The ids come from the module, or from a shm: file if SNOWFLAKE_DEVICE names one.
+fleet_reader writes them to OUTPUT.ids and OUTPUT.marks.
 """
-import errno
 import json
 import os
 import socket
 import subprocess
 import sys
-import threading
 import time
 from pathlib import Path
 
-SYSFS = Path("/sys/class/snowflake/snowflake")
-REFUSALS = errno.ENODATA, errno.EKEYEXPIRED, errno.ETIME
-
-
-def number(name):
-    return int((SYSFS / name).read_text())
-
-
-class Reader(threading.Thread):
-    """Reads in as many milliseconds as it can, so that windows which overlap do collide."""
-
-    def __init__(self, output):
-        super().__init__()
-        self.output, self.count = output, 64
-        self.wanted = True
-        self.last = 0
-        self.start()
-
-    def run(self):
-        with open("/dev/snowflake", "rb", 0) as device, \
-                open(f"{self.output}.ids", "ab", 1 << 19) as ids, \
-                open(f"{self.output}.marks", "ab", 1 << 16) as marks:
-            while self.wanted:
-                try:
-                    data = device.read(8 * self.count)
-                except OSError as error:
-                    if error.errno not in REFUSALS:
-                        raise
-                    time.sleep(0.02)
-                    continue
-                ids.write(data)
-                marks.write(data[-8:])
-                self.last = int.from_bytes(data[-8:], sys.byteorder)
-                time.sleep(0.001)
+SHM = os.environ.get("SNOWFLAKE_DEVICE", "").removeprefix("shm:")
+MAX_AHEAD_MS = Path("/sys/module/snowflake/parameters/max_ahead_ms")
 
 
 class Host:
-    def __init__(self, output):
-        self.output = output
+    def __init__(self, reader, output):
+        self.command = [reader, f"{output}.ids", f"{output}.marks"]
         self.log = open(f"{output}.log", "ab", 0)
         self.daemon = None
         self.supervised = False
@@ -64,11 +31,12 @@ class Host:
         self.load()
 
     def load(self):
-        subprocess.run(["insmod", "/snowflake.ko"], check=True)
-        self.reader = Reader(self.output)
-
-    def issued(self):
-        return self.issued_before + number("stats/ids_issued")
+        if not SHM:
+            subprocess.run(["insmod", "/snowflake.ko"], check=True)
+        os.environ["SNOWFLAKE_PARAMETERS"] = "max_ahead_ms=0"
+        self.reader = subprocess.Popen(self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                       text=True)
+        self.do_status(64)
 
     def supervise(self):
         """As systemd would: the daemon exits when it finds the pool full."""
@@ -97,37 +65,52 @@ class Host:
 
     def do_finish(self):
         self.do_kill()
-        self.reader.wanted = False
-        self.reader.join()
+        if self.reader:
+            self.status = json.loads(self.reader.communicate()[0])
+            assert self.reader.returncode == 0, "the reader failed"
+        self.reader = None
 
     def do_crash(self):
         """All that a loss of power does to the lease, but no id that was read is lost."""
         self.do_finish()
-        self.issued_before = self.issued()
-        subprocess.run(["rmmod", "snowflake"], check=True)
+        self.issued_before += self.status["issued"]
+        subprocess.run(["rm", SHM] if SHM else ["rmmod", "snowflake"], check=True)
         self.load()
+
+    def do_max_ahead(self, ms):
+        """A shm: file takes its parameters from the next daemon."""
+        os.environ["SNOWFLAKE_PARAMETERS"] = f"max_ahead_ms={ms}"
+        if not SHM:
+            MAX_AHEAD_MS.write_text(str(ms))
+        elif self.supervised:
+            self.do_kill()
+            self.do_start()
 
     def do_clock(self, seconds):
         time.clock_settime(time.CLOCK_REALTIME, seconds)
 
+    def do_read_at(self, seconds, step):
+        """Takes ids at that time, and then steps the clock."""
+        self.do_clock(seconds)
+        self.do_status(64)
+        self.do_clock(seconds + step)
+
     def do_status(self, ids_a_read):
-        self.reader.count = ids_a_read
-        assert self.reader.is_alive() == self.reader.wanted, "the reader failed"
+        if self.reader:
+            print(ids_a_read, file=self.reader.stdin, flush=True)
+            self.status = json.loads(self.reader.stdout.readline())
         if self.daemon:
             for line in Path(f"/proc/{self.daemon.pid}/status").read_text().splitlines():
                 if line.startswith("VmRSS:"):
                     self.peak_kb = max(self.peak_kb, int(line.split()[1]))
-        end_ms, dc, worker = number("not_after_ms"), number("dc"), number("worker")
-        return {"state": (SYSFS / "state").read_text().strip(), "slot": dc << 5 | worker,
-                "end_ms": end_ms, "last": self.reader.last, "issued": self.issued(),
-                "peak_kb": self.peak_kb}
+        return self.status | {"issued": self.issued_before + self.status["issued"],
+                              "peak_kb": self.peak_kb}
 
 
-def main(port, output):
+def main(port, reader, output):
     if "SNOWFLAKE_GUEST" not in os.environ:
         sys.exit("This loads the module and sets the clock, so it runs only in a guest.")
-    threading.excepthook = lambda args: (sys.excepthook(*args[:3]), os._exit(1))
-    host = Host(output)
+    host = Host(reader, output)
     try:
         with socket.create_connection(("127.0.0.1", int(port))) as link:
             for line in link.makefile():
