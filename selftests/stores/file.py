@@ -3,43 +3,17 @@
 """The conformance suite on the file store, and its system calls under injected faults."""
 import fcntl
 import re
-import tempfile
-import time
-import zlib
-from pathlib import Path
 
+import servers
 import tap
 from client import HASTY_MS, Record, held
 from conformance import KEY, SAMPLE_RECORDS, SAMPLES, SLOT, EveryStore, StoreCase
 
 
-class Folders:
-    """What the suite needs of a server."""
-
-    def __init__(self, root):
-        self.root = Path(root)
-
-    def new_store(self):
-        return Path(tempfile.mkdtemp(dir=self.root)) / "a store"
-
-    def url(self, store):
-        return f"file:{store}"
-
-    def read(self, store, key):
-        return (store / key).read_bytes().rpartition(b"version ")[0]
-
-    def write(self, store, key, value):
-        text = value + b"version %d " % (time.time_ns() // 1000)
-        (store / key).write_bytes(value and text + b"%08x\n" % zlib.crc32(text))
-
-    def delete(self, store, key):
-        (store / key).unlink()
-
-
 class File(EveryStore, StoreCase):
     @classmethod
     def setUpClass(cls):
-        cls.server = Folders(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.server = cls.enterClassContext(servers.Folders())
 
     def traced(self, *flags, timeout_ms=120_000):
         self.trace = self.store.parent / "trace"

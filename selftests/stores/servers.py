@@ -22,8 +22,10 @@ import ssl
 import struct
 import subprocess
 import tempfile
+import time
 import unittest
 import urllib.parse
+import zlib
 from pathlib import Path
 from typing import Any, Self
 
@@ -451,6 +453,30 @@ class ZooKeeper(Server):
 
     def delete(self, store: str, key: str) -> None:
         self.must(self.DELETE, jute(f"/{store}/{key}") + struct.pack(">i", -1))
+
+
+class Folders(Server):
+    """File stores, which have no process to start."""
+    name = "file"
+
+    def start(self) -> None:
+        pass
+
+    def new_store(self) -> Any:
+        return Path(tempfile.mkdtemp(dir=self.folder)) / "a store"
+
+    def url(self, store: str, *addresses: str) -> str:
+        return f"file:{store}"
+
+    def read(self, store: str, key: str) -> bytes:
+        return Path(store, key).read_bytes().rpartition(b"version ")[0]
+
+    def write(self, store: str, key: str, value: bytes) -> None:
+        text = value + b"version %d " % (time.time_ns() // 1000)
+        Path(store, key).write_bytes(value and text + b"%08x\n" % zlib.crc32(text))
+
+    def delete(self, store: str, key: str) -> None:
+        Path(store, key).unlink()
 
 
 SHARED: dict[str, type[Server]] = {kind.name: kind for kind in (PostgreSQL, Etcd, ZooKeeper)}
