@@ -38,14 +38,14 @@ class Daemon(unittest.TestCase):
         done = subprocess.run([BIN / "snowflakectl", *args], env=self.env, capture_output=True)
         return json.loads(done.stdout or "{}")
 
-    def start_daemon(self, max_wait_ms):
+    def start_daemon(self, max_ahead_ms):
         daemon = self.start("snowflaked", "--config", "/dev/null", "run",
-                            SNOWFLAKE_PARAMETERS=f"max_wait_ms={max_wait_ms}")
+                            SNOWFLAKE_PARAMETERS=f"max_ahead_ms={max_ahead_ms}")
 
         def serves():
             self.assertIsNone(daemon.poll())
             status = self.ctl("status", "--json")
-            return status.get("state") == "ready" and status["max_wait_ms"] == max_wait_ms
+            return status.get("state") == "ready" and status["max_ahead_ms"] == max_ahead_ms
 
         wait_for("the daemon", serves)
         return daemon

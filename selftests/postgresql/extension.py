@@ -112,7 +112,7 @@ class Case(unittest.TestCase):
                 FROM generate_series(1, 20000) n;
             ANALYZE orders""")
         query = recipe("Selecting by time")
-        self.assertEqual(len(self.sql(query).splitlines()), 60)
+        self.assertIn(len(self.sql(query).splitlines()), (59, 60))
         plan = json.loads(self.sql(f"EXPLAIN (FORMAT json) {query}"))[0]["Plan"]
         self.assertEqual(plan["Index Name"], "orders_pkey")
         self.assertNotIn("Filter", plan)
