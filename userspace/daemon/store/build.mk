@@ -22,7 +22,8 @@ store_packages := $(strip $(if $(filter postgresql,$(STORES)),libpq) \
 	$(if $(filter etcd,$(STORES)),libcurl jansson))
 store_flags = $(if $(store_packages),$(shell $(PKG_CONFIG) $(1) $(store_packages)))
 STORE_CPPFLAGS := $(patsubst -I%,-isystem%,$(call store_flags,--cflags))
-STORE_LIBS := $(call store_flags,--libs) $(if $(filter zookeeper,$(STORES)),-lzookeeper_mt)
+STORE_LIBS := $(call store_flags,--libs) $(if $(filter etcd,$(STORES)),-lresolv) \
+	$(if $(filter zookeeper,$(STORES)),-lzookeeper_mt)
 
 STORE_CORE_OBJS := $(call objects,$(addprefix userspace/daemon/store/, \
 	call.c file.c runner.c store.c url.c) $(wildcard userspace/daemon/record/*.c))

@@ -5,6 +5,7 @@
  * every field that is zero, false or empty.
  */
 #include <inttypes.h>
+#include <resolv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,38 +17,20 @@
 /* Keys in one answer to a list, which bounds the memory that it takes. */
 #define PAGE 128
 
-static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
 static json_t *to_base64(const char *data, size_t len)
 {
-	char text[CODEC_SIZE / 3 * 4 + 4], *out = text;
+	char text[CODEC_SIZE / 3 * 4 + 5];
 
-	for (size_t i = 0; i < len; i += 3) {
-		uint32_t group = 0;
-
-		for (size_t j = i; j < i + 3; j++)
-			group = group << 8 | (j < len ? (unsigned char)data[j] : 0);
-		for (size_t j = 0; j < 4; j++)
-			*out++ = i + j <= len ? digits[group >> (18 - 6 * j) & 63] : '=';
-	}
-	return json_stringn(text, out - text);
+	return b64_ntop((const u_char *)data, len, text, sizeof(text)) < 0 ? NULL :
+									     json_string(text);
 }
 
 /* Keeps at most @size bytes, adds a NUL, and returns how many it kept. */
 static size_t from_base64(char *data, size_t size, const json_t *string)
 {
-	const char *text = json_string_value(string) ?: "", *digit;
-	uint32_t group = 0;
-	size_t len = 0;
+	const char *text = strndupa(json_string_value(string) ?: "", size / 3 * 4);
+	size_t len = max64(b64_pton(text, (u_char *)data, size + 1), 0);
 
-	for (int bits = 0; len < size && *text && (digit = strchr(digits, *text)); text++) {
-		group = group << 6 | (digit - digits);
-		bits += 6;
-		if (bits >= 8) {
-			bits -= 8;
-			data[len++] = (char)(group >> bits);
-		}
-	}
 	data[len] = 0;
 	return len;
 }

@@ -259,10 +259,8 @@ static bool log_in(struct gateway *gateway, struct call *call, int64_t deadline_
 	json_t *reply;
 
 	json_decref(request);
-	if (!exchange.body) {
-		call_fail(call, STORE_UNAVAILABLE, "the user or the password is not UTF-8");
-		return false;
-	}
+	if (!exchange.body)
+		return call_refuse(call, "the user or the password is not UTF-8");
 	reply = post_once(gateway, call, &exchange);
 	free(exchange.body);
 	token = json_string_value(json_object_get(reply, "token"));

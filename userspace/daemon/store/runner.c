@@ -28,7 +28,6 @@ struct runner {
 struct runner *runner_new(const struct backend *backend, void *state, unsigned int timeout_ms)
 {
 	struct runner *runner = calloc(1, sizeof(*runner));
-	pthread_condattr_t attr;
 
 	if (!runner)
 		return NULL;
@@ -36,10 +35,7 @@ struct runner *runner_new(const struct backend *backend, void *state, unsigned i
 	runner->state = state;
 	runner->timeout_ms = timeout_ms;
 	pthread_mutex_init(&runner->lock, NULL);
-	pthread_condattr_init(&attr);
-	pthread_condattr_setclock(&attr, CLOCK_MONOTONIC);
-	pthread_cond_init(&runner->idle, &attr);
-	pthread_condattr_destroy(&attr);
+	pthread_cond_init(&runner->idle, NULL);
 	return runner;
 }
 
@@ -102,7 +98,7 @@ static bool finish(struct runner *runner, int64_t deadline_ms, bool orphan)
 
 	pthread_mutex_lock(&runner->lock);
 	while (runner->busy) {
-		if (pthread_cond_timedwait(&runner->idle, &runner->lock, &until))
+		if (pthread_cond_clockwait(&runner->idle, &runner->lock, CLOCK_MONOTONIC, &until))
 			break;
 	}
 	busy = runner->busy;

@@ -95,15 +95,6 @@ bool url_is_port(const char *text, size_t len)
 	return strspn(text, DIGITS) == len && port >= 1 && port <= 65535;
 }
 
-static bool replace(char **field, const char *text)
-{
-	if (!text)
-		return true;
-	free(*field);
-	*field = strdup(text);
-	return *field;
-}
-
 static bool parse_login(struct url *url, char *login, const struct store_options *options,
 			struct call *call)
 {
@@ -112,8 +103,8 @@ static bool parse_login(struct url *url, char *login, const struct store_options
 	if ((user && !decode(user)) || (login && !decode(login)))
 		return call_refuse(call,
 				   "the URL's login has a bad %% escape: write %% itself as %%25");
-	if (!replace(&url->user, options->user ?: user) ||
-	    !replace(&url->password, options->password ?: login))
+	if (!copy_option(&url->user, options->user ?: user) ||
+	    !copy_option(&url->password, options->password ?: login))
 		return call_refuse(call, "out of memory");
 	if (url->password && !(url->user && *url->user))
 		return call_refuse(call, "there is a password but no user");
@@ -162,7 +153,8 @@ static bool parse_path(struct url *url, char *path, struct call *call)
 	if (strspn(path, NAME_CHARS "/") != len || strstr(path, "//") || strstr(path, "/."))
 		return call_refuse(
 			call, "the URL's path takes names of letters, digits, -, _ and inner dots");
-	return replace(&url->path, len ? path : DEFAULT_PATH) || call_refuse(call, "out of memory");
+	return copy_option(&url->path, len ? path : DEFAULT_PATH) ||
+	       call_refuse(call, "out of memory");
 }
 
 static bool parse(struct url *url, char *rest, const struct store_options *options,

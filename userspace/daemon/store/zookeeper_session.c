@@ -34,7 +34,6 @@ static void on_event(zhandle_t *handle, int type, int state, const char *path, v
 void *zk_open(const struct store_options *options, struct call *call)
 {
 	struct zk_session *zk;
-	pthread_condattr_t attr;
 
 	if (options->tls_ca || options->tls_cert || options->tls_key) {
 		call_fail(call, STORE_UNAVAILABLE, "the ZooKeeper store has no TLS");
@@ -44,10 +43,7 @@ void *zk_open(const struct store_options *options, struct call *call)
 	if (!zk)
 		return NULL;
 	pthread_mutex_init(&zk->lock, NULL);
-	pthread_condattr_init(&attr);
-	pthread_condattr_setclock(&attr, CLOCK_MONOTONIC);
-	pthread_cond_init(&zk->changed, &attr);
-	pthread_condattr_destroy(&attr);
+	pthread_cond_init(&zk->changed, NULL);
 	if (url_parse(&zk->url, options, DEFAULT_PORT, call))
 		return zk;
 	zk_close(zk);
@@ -108,7 +104,7 @@ static int wait_until(struct zk_session *zk, int64_t deadline_ms)
 
 	pthread_mutex_lock(&zk->lock);
 	while (zk->pending) {
-		if (pthread_cond_timedwait(&zk->changed, &zk->lock, &until))
+		if (pthread_cond_clockwait(&zk->changed, &zk->lock, CLOCK_MONOTONIC, &until))
 			break;
 	}
 	error = zk->pending ? ZOPERATIONTIMEOUT : zk->error;
@@ -159,18 +155,16 @@ static bool start(struct zk_session *zk, struct call *call)
 	zk->handle = zookeeper_init2(server, on_event, SESSION_MS, NULL, NULL, ZOO_NO_LOG_CLIENTENV,
 				     on_log);
 	if (!zk->handle) {
-		call_fail(call, STORE_UNAVAILABLE, "%s: %s", server,
-			  errno == ENOMEM ? "out of memory" : "cannot look up the name");
 		zk->server = (zk->server + 1) % zk->url.server_count;
-		return false;
+		return call_refuse(call, "%s: %s", server,
+				   errno == ENOMEM ? "out of memory" : "cannot look up the name");
 	}
 	/* Or it looks the name up again for every request and ping. */
 	zoo_set_servers_resolution_delay(zk->handle, -1);
 	if (!zk->url.user || log_in(zk))
 		return true;
 	disconnect(zk);
-	call_fail(call, STORE_UNAVAILABLE, "%s: cannot send the login", server);
-	return false;
+	return call_refuse(call, "%s: cannot send the login", server);
 }
 
 static void on_synced(int error, const char *path, const void *data)
