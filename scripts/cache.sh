@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 #
-# Sourced by the scripts that fill $SNOWFLAKE_CACHE. They need no root, and
-# leave the machine's packages and apt lists alone.
+# Sourced by the scripts that fill $SNOWFLAKE_CACHE. They leave the
+# machine's packages and apt lists alone.
 #
 # A PACKAGE is NAME[:ARCH][/SUITE]. It comes from this machine's apt sources or,
 # with a suite such as bullseye, from that release on the same Debian mirror.
@@ -15,6 +15,10 @@ CACHE=$(realpath -m "${SNOWFLAKE_CACHE:-$ROOT/build/cache}")
 die() {
 	echo "${0##*/}: $*" >&2
 	exit 1
+}
+
+as_root() {
+	if ((EUID)); then sudo "$@"; else "$@"; fi
 }
 
 # cached NAME COMMAND...: prints the folder NAME of the cache. If there is none,
