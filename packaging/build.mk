@@ -4,7 +4,7 @@
 # where make puts the variables of its command line.
 TARBALL := $(B)/snowflake-$(VERSION).tar.gz
 
-.PHONY: install install-userspace install-dkms uninstall dist deb no-man-pages
+.PHONY: install install-userspace install-dkms uninstall dist deb rpm no-man-pages
 
 $(B)/man/%: $(wildcard docs/*.md packaging/manual/*)
 	$(call step,MAN)packaging/manual/generate $* >$@
@@ -36,3 +36,7 @@ dist:
 deb: dist
 	@scripts/deps build deb
 	@packaging/deb $(TARBALL)
+
+rpm: dist
+	@scripts/deps build rpm
+	@packaging/rpm $(TARBALL) $(if $(filter zookeeper,$(STORES)),--with zookeeper)
