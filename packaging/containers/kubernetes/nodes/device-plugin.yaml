@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: MIT
 #
 # Offers both nodes, read-only, as the resource snowflake-id/device, through
-# https://github.com/squat/generic-device-plugin. Apply snowflaked.yaml first.
+# https://github.com/squat/generic-device-plugin.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: device-plugin
-  namespace: snowflake-id
 spec:
   selector:
     matchLabels:

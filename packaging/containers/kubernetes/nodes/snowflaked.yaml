@@ -1,29 +1,10 @@
 # SPDX-License-Identifier: MIT
 #
 # One snowflaked for each node. The node loads the module itself.
-# Set dc, the store and the image; see containers.md.
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: snowflake-id
-  labels:
-    pod-security.kubernetes.io/enforce: privileged
----
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: snowflaked
-  namespace: snowflake-id
-data:
-  SNOWFLAKE_DC: "1"
-  SNOWFLAKE_WORKER: auto
-  SNOWFLAKE_STORE: postgresql://snowflake@db.example.com/snowflake
----
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: snowflaked
-  namespace: snowflake-id
 spec:
   selector:
     matchLabels:
@@ -47,7 +28,7 @@ spec:
       containers:
         # No preStop release: the grant has to outlive a rolling update.
         - name: snowflaked
-          image: registry.example.com/snowflake-id:latest
+          image: snowflake-id
           command: [snowflaked, run]
           envFrom:
             - configMapRef: {name: snowflaked}

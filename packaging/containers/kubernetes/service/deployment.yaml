@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: MIT
+#
+# Each pod has a generator in a file of its in-memory volume. snowflaked leases it a
+# slot, and snowflake-httpd serves its ids.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ids
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: snowflake-ids
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: snowflake-ids
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "7669"
+    spec:
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: snowflake-ids
+      automountServiceAccountToken: false
+      # A Service's variables could pass for settings, which also start with SNOWFLAKE_.
+      enableServiceLinks: false
+      # Time for the wait below, and for a release that has to try again.
+      terminationGracePeriodSeconds: 60
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65534
+        runAsGroup: 65534
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: snowflaked
+          image: snowflake-id
+          command: [snowflaked, run, --release]
+          envFrom:
+            - configMapRef: {name: snowflaked}
+            - secretRef: {name: snowflaked, optional: true}
+          env:
+            - {name: SNOWFLAKE_DEVICE, value: "shm:/run/snowflake/ids"}
+          lifecycle:
+            # The slot is released only after httpd has stopped.
+            preStop:
+              exec:
+                command: [sleep, "10"]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 128Mi}
+          volumeMounts:
+            - {name: generator, mountPath: /run/snowflake}
+        - name: httpd
+          image: snowflake-id
+          command: [snowflake-httpd, --listen, "0.0.0.0:7669", --token-file, /etc/tokens/tokens]
+          env:
+            - {name: SNOWFLAKE_DEVICE, value: "shm:/run/snowflake/ids"}
+          ports:
+            - {name: http, containerPort: 7669}
+          # Out of the Service while the generator refuses.
+          readinessProbe:
+            httpGet: {path: /healthz, port: 7669}
+            periodSeconds: 2
+            failureThreshold: 1
+          # Not /healthz: a restart cannot mend a clock or a store.
+          livenessProbe:
+            httpGet: {path: /openapi.yaml, port: 7669}
+            timeoutSeconds: 5
+          lifecycle:
+            # Requests keep coming until every node has heard that the pod is going.
+            preStop:
+              exec:
+                command: [sleep, "5"]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          # No limit on CPU: a process that is throttled while it holds the generator's lock
+          # holds up the other.
+          resources:
+            requests: {cpu: 100m, memory: 64Mi}
+            limits: {memory: 256Mi}
+          volumeMounts:
+            - {name: generator, mountPath: /run/snowflake}
+            - {name: tokens, mountPath: /etc/tokens, readOnly: true}
+      volumes:
+        - name: generator
+          emptyDir: {medium: Memory, sizeLimit: 16Mi}
+        - name: tokens
+          secret: {secretName: tokens}

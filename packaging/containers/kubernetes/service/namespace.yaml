@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: MIT
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: snowflake-service
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
