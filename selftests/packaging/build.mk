@@ -5,8 +5,8 @@ TESTS += selftests/packaging/install.py selftests/packaging/manuals.py
 test-install: export TEST_TIMEOUT ?= 3600
 test-install: deb
 	@scripts/deps vm install
-	@selftests/packaging/image >/dev/null
-	@selftests/run selftests/packaging/guest.py
+	@selftests/packaging/hosts/image >/dev/null
+	@selftests/run selftests/packaging/hosts/debs.py
 
 # The committed tree, on each release as debootstrap leaves it.
 SUITES ?= bookworm trixie

@@ -16,7 +16,7 @@ class DebianGuest:
     """It finds the files of @parcel in /mnt. Its disk and its console are kept in @folder."""
 
     def __init__(self, folder, parcel):
-        self.image = Path(subprocess.check_output([tap.ROOT / "selftests/packaging/image"],
+        self.image = Path(subprocess.check_output([tap.ROOT / "selftests/packaging/hosts/image"],
                                                   text=True).strip())
         self.disk, self.console, self.parcel = folder / "root.img", folder / "console", parcel
         subprocess.run(["cp", "--sparse=always", self.image / "root.img", self.disk], check=True)
