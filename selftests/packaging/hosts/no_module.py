@@ -1,0 +1,48 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Follows docs/install.md on a host that has the units and no module."""
+import host
+import tap
+from host import APT, CONFIGURE, POST, Host, recipe, run, slot, until
+
+SOURCE = "SNOWFLAKE_DEVICE=shm:/run/snowflake/ids"
+NEXT = f"runuser -u user env {SOURCE} snowflakectl next"
+
+
+def setUpModule():
+    host.boot("snowflake-id-*.deb")
+
+
+class NoModule(Host):
+    def test_01_members_of_the_group_get_ids(self):
+        run(f"{APT} install /mnt/snowflake-id-{{daemon,tools,httpd}}_*.deb; {CONFIGURE}")
+        run(recipe("install.md", "A host with no module"))
+        self.assertIn("Permission denied", run(NEXT, fails=True))
+        run("usermod -aG snowflake-ids user")
+        self.check(run(NEXT))
+        self.check(run(POST))
+        run("test ! -e /dev/snowflake")
+
+    def test_02_the_timer_writes_the_metrics(self):
+        folder = "/var/lib/prometheus/node-exporter"
+        run(f"install -d -o user {folder}; systemctl enable --now snowflake-metrics.timer")
+        until(f"test -e {folder}/snowflaked.prom")
+        text = run(f"runuser -u user cat {folder}/*.prom")
+        self.assertRegex(text, r'snowflake_ids_issued_total{dc="1",worker="4"} [1-9]')
+        self.assertRegex(text, r'snowflake_worker_lease_renew_total{dc="1",worker="4"} [1-9]')
+
+    def test_03_a_stop_keeps_the_grant_and_a_release_ends_it(self):
+        run("echo 'window = 30m' >>/etc/snowflake/snowflaked.conf; systemctl restart snowflaked")
+        self.check(run(f"systemctl stop snowflaked; {NEXT}"))
+        run("systemctl stop snowflaked-release")
+        run(NEXT, fails=True)
+        self.assertEqual(slot()["state"], "released")
+
+    def test_04_ids_go_on_after_a_reboot(self):
+        host.guest.shut_down()
+        host.guest.boot()
+        until("systemctl is-active snowflaked")
+        self.check(run(NEXT))
+
+
+tap.main()
