@@ -52,7 +52,7 @@ class Releases(unittest.TestCase):
 
     def test_postgresql_loads_the_extension(self):
         said = self.inside("bookworm", f"""
-            {APT} /build/postgresql-*-snowflake-id_*.deb /build/snowflake-id-lib1_*.deb >/dev/null
+            {APT} /build/postgresql-*-snowflake-id_*.deb >/dev/null
             mkdir -m 700 /tmp/data; chown postgres /tmp/data; cd /usr/lib/postgresql/*/bin
             runuser -u postgres -- ./initdb --no-sync /tmp/data >/dev/null
             printf '%s\\n' 'CREATE EXTENSION snowflake_id' 'SELECT snowflake_worker(snowflake_id())' |
