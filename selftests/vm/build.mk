@@ -18,8 +18,8 @@ shell: guest
 	@selftests/vm/run --cpus 2 --interactive -- selftests/vm/demo --shell
 
 # A guest would do this itself, but then a slow download would count as a hung test.
-guest-modules:
+guest-modules: guest
 	@for kernel in $(KERNELS); do selftests/vm/module $$kernel >/dev/null || exit; done
 
 TEST_BUILD += guest-modules
-TESTS += selftests/vm/test_harness.py
+TESTS += selftests/vm/test_harness.py selftests/vm/test_kernel.py
