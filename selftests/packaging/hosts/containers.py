@@ -11,7 +11,7 @@ NODES = ("--device /dev/snowflake:/dev/snowflake:r "
 
 
 def setUpModule():
-    host.boot("snowflake-id-*.deb")
+    host.boot("snowflake-id-*.deb", prebuilt=True)
     run(f"{APT} install /mnt/snowflake-id-{{dkms,daemon,tools}}_*.deb")
     run(f"{CONFIGURE}; systemctl enable --now snowflaked")
 

@@ -18,7 +18,7 @@ class Debs(Host):
         host.guest.boot(behind_s=HOUR)
         until("systemctl is-active multi-user.target")
         until("grep -qx clock_behind /sys/class/snowflake/snowflake/state ||"
-                    " systemctl status snowflaked | grep -E 'Status:.*(ahead|behind|before)'")
+              " systemctl status snowflaked | grep -E 'Status:.*(ahead|behind|before)'")
         run(READ, fails=True)
         self.assertEqual(run("systemctl show -P ActiveState snowflaked"), "activating")
 

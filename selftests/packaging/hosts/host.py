@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import subprocess
 import sys
 import unittest
 from pathlib import Path
@@ -19,8 +20,12 @@ APT = "DEBIAN_FRONTEND=noninteractive apt-get -q -y"
 guest = None
 
 
-def boot(*patterns):
-    """The guest finds in /mnt the files of the build folder that match."""
+def boot(*patterns, prebuilt=False):
+    """The guest finds in /mnt the files of the build folder that match.
+
+    With @prebuilt, its DKMS copies a module that was built here, if that is for the same kernel.
+    An emulated compiler takes minutes.
+    """
     global guest
     folder = tap.BUILD / "test-install" / Path(sys.argv[0]).stem
     shutil.rmtree(folder, ignore_errors=True)
@@ -28,10 +33,16 @@ def boot(*patterns):
     for pattern in patterns:
         for path in tap.BUILD.glob(pattern):
             shutil.copy(path, folder / "parcel")
+    if prebuilt:
+        module = subprocess.check_output([tap.ROOT / "selftests/vm/module", "default"], text=True)
+        shutil.copy(module.strip(), folder / "parcel")
     guest = DebianGuest(folder, folder / "parcel")
     unittest.addModuleCleanup(guest.disk.unlink)
     unittest.addModuleCleanup(guest.cut_power)
     guest.boot()
+    if prebuilt:
+        run("""[[ $(modinfo -F vermagic /mnt/snowflake.ko) != "$(uname -r) "* ]] ||
+            echo 'MAKE[0]="cp /mnt/snowflake.ko ."' >/etc/dkms/snowflake-id.conf""")
 
 
 def run(script, **options):
@@ -68,7 +79,7 @@ class Host(unittest.TestCase):
         # The default window would measure the emulator's speed.
         run("echo 'window = 60s' >>/etc/snowflake/snowflaked.conf; systemctl restart snowflaked")
         run("systemd-run --unit reader bash -c"
-            " 'while read -r id </dev/snowflake-text; do sleep 0.02; done'")
+            " 'while read -r id </dev/snowflake-text; do sleep 0.1; done'")
         for step in steps:
             before = run(daemon)
             run(step)

@@ -85,7 +85,8 @@ def setUpModule():
             "registry.example.com/snowflake-id": IMAGE,
             "postgresql://snowflake@db.example.com/snowflake": STORE,
             "LAYOUT=twitter": f"LAYOUT={LAYOUT}\n      - SNOWFLAKE_WINDOW=60s"})
-        objects = list(yaml.safe_load_all(subprocess.check_output([kubectl(), "kustomize", edited])))
+        text = subprocess.check_output([kubectl(), "kustomize", edited])
+    objects = list(yaml.safe_load_all(text))
     subprocess.run([Path(__file__).with_name("container-image"), tap.BUILD / "image.tar"],
                    check=True)
     host.boot("image.tar")

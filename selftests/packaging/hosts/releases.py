@@ -55,8 +55,8 @@ class Releases(unittest.TestCase):
             {APT} /build/postgresql-*-snowflake-id_*.deb >/dev/null
             mkdir -m 700 /tmp/data; chown postgres /tmp/data; cd /usr/lib/postgresql/*/bin
             runuser -u postgres -- ./initdb --no-sync /tmp/data >/dev/null
-            printf '%s\\n' 'CREATE EXTENSION snowflake_id' 'SELECT snowflake_worker(snowflake_id())' |
-                runuser -u postgres -- env SNOWFLAKE_DEVICE=local ./postgres --single -D /tmp/data""")
+            echo 'CREATE EXTENSION snowflake_id; SELECT snowflake_worker(snowflake_id())' |
+                SNOWFLAKE_DEVICE=local runuser -u postgres -- ./postgres --single -D /tmp/data""")
         self.assertIn('snowflake_worker = "31"', said)
 
 

@@ -10,11 +10,11 @@ RPM = "rpm --nodeps --force-debian"
 
 
 def setUpModule():
-    host.boot("snowflake-id-*.rpm")
+    host.boot("snowflake-id-*.rpm", prebuilt=True)
 
 
 class Rpms(Host):
-    def test_01_dkms_builds_the_module_and_passes_over_an_old_kernel(self):
+    def test_01_dkms_installs_the_module_and_passes_over_an_old_kernel(self):
         run("mkdir /lib/modules/4.18.0-553.el8.x86_64; cd /lib/modules/4.18*;"
             " ln -s ../$(uname -r)/build")
         said = run(f"{RPM} -i /mnt/*.rpm")
@@ -31,7 +31,8 @@ class Rpms(Host):
 
     def test_03_an_upgrade_fails_no_read(self):
         # With both versions counted, the scripts get the arguments of an upgrade.
-        self.check_restart_fails_no_read(f"{RPM} --reinstall /mnt/*.rpm")
+        self.check_restart_fails_no_read(f"{RPM} --reinstall /mnt/*-{{daemon,httpd}}-*.rpm")
+        run(f"{RPM} --reinstall /mnt/*-dkms-*.rpm")
         self.assertRegex(run("dkms status snowflake-id"), rf"/{VERSION}, 6\..*: installed")
         self.check(run(POST))
 
