@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import random
+import textwrap
 from pathlib import Path
 
 import tap
@@ -52,6 +53,15 @@ class Exports(Tables):
         names = "psql.txt psql-expanded.txt mysql.txt mysql-vertical.txt sqlite-box.txt psql.jsonl"
         for path in *EXPORTS.glob("*one-column*"), *map(EXPORTS.joinpath, names.split()):
             self.assertEqual(self.ids(path.read_bytes()), IDS, path.name)
+
+    def test_as_pasted(self):
+        for name in "psql.txt", "mysql.txt", "sqlite-box.txt", "psql.jsonl":
+            text = (EXPORTS / name).read_text()
+            forms = [text.replace("\n", "  \n"), f"```text\n{text}```\n"]
+            if name != "mysql.txt":
+                forms.append(textwrap.indent(text, "    "))
+            for data in forms:
+                self.assertEqual(self.ids(data), IDS, data)
 
     def test_by_position(self):
         for name, column in [("sqlite-list.txt", 1), ("psql-one-column-tuples.txt", 1),
@@ -144,6 +154,9 @@ class NoRowIsLost(Tables):
             (f"{rule}| n | id |\n{rule}| 1 | {A} \n| 2 | {B} |\n{rule}", "id", "line 4: .*line up"),
             (f"{rule}| n | id |\n{rule}| 1 | {A} |\n| 2 | oops |\n{rule}", 2, "line 5: .*oops"),
             (f" id | id\n----+----\n {A} | {B}\n", "id", "2 columns have that name"),
+            (f' id\n----\n {A}\n(1 row)\n{{"id":{B}}}\n', "id", "line 5: .*outside any"),
+            (f"id = {A}\nn,id\n1,{B}\n", "id", "line 3: .*no column name"),
+            (f"id = {A}\n n | id\n---+---\n a | {B}\n", "id", "line 3: .*among records"),
             (f"a,b\nc,{A}\n", 3, "this row has 2"),
         ]:
             self.fails(cause, data, "--column", column)

@@ -19,7 +19,8 @@ static void reject(struct input *input, const char *cause, uint64_t line)
 
 static uint64_t digest(struct source source, const struct input_format *format)
 {
-	struct input input = { format, take_text, reject, .stream = { take, &source } };
+	struct input input = { format, take_text, reject,
+			       .stream = { .source = take, .context = &source } };
 	struct snowflake_cause cause = { 0 };
 	int err;
 

@@ -24,7 +24,7 @@ static bool is_one_of(char c, const char *set)
 
 bool find_may_cut_after(char c)
 {
-	return !is_word(c) && !is_one_of(c, "-.%\\\033[;");
+	return !is_word(c) && !(c & 0x80) && !is_one_of(c, "-_.%\\\033[;");
 }
 
 /* The length of an escape whose letters and digits belong to no word: %2F, \n or a colour. */
@@ -76,8 +76,10 @@ static bool is_id(const struct decoder *decoder, const char *text, size_t length
 	if (decoder_parse(decoder, text + start, size, bits, NULL) || bits->id < SMALLEST_ID ||
 	    (bits->id >= FIRST_MICROSECOND && bits->id <= LAST_MICROSECOND))
 		return false;
+	/* The hyphen of "order-1" is no sign. */
 	if (!start || text[start - 1] != '-' ||
-	    (start > 1 && !is_one_of(text[start - 2], " \t=:,([<\"'")))
+	    (start > 1 && !find_may_cut_after(text[start - 2]) &&
+	     !is_one_of(text[start - 2], "[;")))
 		return true;
 	found->start--;
 	return !decoder_parse(decoder, text + start - 1, size + 1, bits, NULL);

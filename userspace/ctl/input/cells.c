@@ -86,6 +86,8 @@ static bool has_footer_shape(struct span line)
 		return take_count(&line) && line.at == line.end;
 	if (snowflake_span_take(&line, "Time: "))
 		return take_count(&line) && memmem(line.at, span_length(line), " ms", 3);
+	if (snowflake_span_take(&line, "```"))
+		return span_length(line) < 10;
 	return snowflake_span_is(line, "\\.") || snowflake_span_take(&line, "Empty set");
 }
 

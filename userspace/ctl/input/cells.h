@@ -22,7 +22,10 @@ bool is_value(const struct input *input, struct span cell);
 /* Whether any cell of @line is surely an id, so that the line is no heading or title. */
 bool has_id_cell(const struct input *input, struct span line);
 
-/* Whether @line is what a database client prints after the rows, such as "(3 rows)". */
+/*
+ * Whether @line is what a database client prints after the rows, such as "(3 rows)", or a
+ * Markdown fence.
+ */
 bool is_footer(const struct input *input, struct span line);
 
 /* The position from 1 that --column gives, or 0. */

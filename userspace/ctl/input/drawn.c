@@ -18,6 +18,12 @@ bool is_rule(struct span line)
 	return dashes;
 }
 
+static bool starts_with(struct span line, const char *start)
+{
+	line = without_spaces(line);
+	return snowflake_span_take(&line, start);
+}
+
 static bool is_framed(const struct rule *rule)
 {
 	return rule->corner == '+' || rule->corner == '|';
@@ -29,7 +35,7 @@ static void parse_rule(struct span line, struct rule *rule)
 	const char *marks;
 
 	rule->barred = memchr(line.at, '+', width) || memchr(line.at, '|', width);
-	rule->corner = *line.at;
+	rule->corner = *without_spaces(line).at;
 	rule->width = width;
 	rule->columns = 0;
 	marks = rule->barred ? "+|" : " ";
@@ -134,7 +140,7 @@ void drawn_gap(struct drawn *drawn, struct lines *lines)
 {
 	struct span line = lines->now.text;
 
-	if (span_length(line) && *line.at == '+' &&
+	if (starts_with(line, "+") &&
 	    (!drawn->rule.columns || span_length(line) != drawn->rule.width)) {
 		drawn_end(drawn, lines->input);
 		parse_rule(line, &drawn->rule);
@@ -215,26 +221,20 @@ int drawn_heading(struct drawn *drawn, struct lines *lines, struct snowflake_cau
 	return lines_next(lines);
 }
 
-static bool is_whole_row(const struct rule *rule, struct span line, size_t bars)
-{
-	return bars > rule->columns && line.end[-1] == '|' && strchr(" +", line.end[-2]);
-}
-
 /* mysql prints the line ends of a cell as they are, which breaks the frame. */
 static void join_pieces(const struct rule *rule, struct lines *lines)
 {
-	size_t bars = count_bars(lines->now.text);
+	struct span *line = &lines->now.text, *next = &lines->next.text;
+	size_t bars = count_bars(*line);
 
-	while (!is_whole_row(rule, lines->now.text, bars) && lines_peek(lines)) {
-		struct span next;
-
-		plain_borders(&lines->next.text);
-		next = lines->next.text;
-		if ((span_length(next) == rule->width && is_rule(next)) ||
-		    (is_whole_row(rule, next, count_bars(next)) && *next.at == '|') ||
+	while (!(bars > rule->columns && line->end[-1] == '|' && strchr(" +", line->end[-2])) &&
+	       lines_peek(lines)) {
+		plain_borders(next);
+		bars += count_bars(*next);
+		/* A damaged row must not swallow the next one. */
+		if (starts_with(*next, "| ") || (starts_with(*next, "+") && is_rule(*next)) ||
 		    !lines_join(lines))
 			return;
-		bars += count_bars(next);
 	}
 }
 
@@ -260,7 +260,7 @@ int drawn_row(struct drawn *drawn, struct lines *lines, struct snowflake_cause *
 	struct span cell;
 	int found;
 
-	if (is_framed(rule) && *lines->now.text.at != '|' && drawn->after_gap) {
+	if (is_framed(rule) && !starts_with(lines->now.text, "|") && drawn->after_gap) {
 		drawn_end(drawn, input);
 		return 0;
 	}

@@ -17,7 +17,7 @@
 struct rule {
 	/* 0 if there is no table, or one with too many. */
 	size_t columns, width;
-	/* The first character: a frame starts with '+', and Markdown with '|'. */
+	/* The first mark: a frame starts with '+', and Markdown with '|'. */
 	char corner;
 	/* Bars part the cells, and not only spaces. */
 	bool barred;

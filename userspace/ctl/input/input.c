@@ -66,12 +66,21 @@ static bool read_labelled(struct reader *reader, const char *marks)
 	return true;
 }
 
+static bool holds_id(const struct input *input, struct span line)
+{
+	return find_next(&input->format->decoder, line.at, span_length(line), &(struct found){ 0 });
+}
+
+/* Other columns are passed over, but not the rows of another file that was joined to this one. */
 static void read_record_line(struct reader *reader)
 {
 	struct span line = reader->lines.now.text;
+	const char *mark = line.at;
 
-	if (!read_labelled(reader, "|:=") && is_digit(*without_spaces(line).at) &&
-	    has_id_cell(reader->lines.input, line))
+	while (mark < line.end && !strchr("|:=", *mark))
+		mark++;
+	if (!read_labelled(reader, "|:=") &&
+	    has_id_cell(reader->lines.input, (struct span){ line.at, mark }))
 		reject(reader, "this id has no column name before it, as the other lines do");
 }
 
@@ -188,7 +197,7 @@ static int find_table(struct reader *reader, struct snowflake_cause *cause)
 		reader->shape = DELIMITED;
 	} else if (read_labelled(reader, "=")) {
 		return 0;
-	} else if (has_ids && reader->found) {
+	} else if (reader->found && (has_ids || holds_id(input, reader->lines.now.text))) {
 		reject(reader, "this row is outside any table");
 	} else if (has_ids || (!reader->found && ++reader->titles > CSV_LINES_BEFORE_HEADING)) {
 		return refuse(cause, EINVAL, "no heading names that column%s",
@@ -216,8 +225,7 @@ static int read_list_line(struct reader *reader, struct snowflake_cause *cause)
 	int found = 0;
 
 	/* A line with an id is passed on at once, as the next one may be long in coming. */
-	if (!is_value(input, line) &&
-	    !find_next(&input->format->decoder, line.at, span_length(line), &(struct found){ 0 }))
+	if (!is_value(input, line) && !holds_id(input, line))
 		found = drawn_heading(&reader->drawn, &reader->lines, cause);
 	if (!found && !is_list_heading(input, reader->lines.now.text))
 		take_cell(input, reader->lines.now.text, reader->lines.now.number);
@@ -236,6 +244,11 @@ static int read_line(struct reader *reader, struct snowflake_cause *cause)
 	if (!span_length(*line) || is_rule(*line)) {
 		if (reader->shape == LIST)
 			drawn_gap(&reader->drawn, &reader->lines);
+		else if (reader->shape == RECORDS &&
+			 memmem(line->at, span_length(*line), "-+-", 3) &&
+			 lines_peek(&reader->lines) && span_length(reader->lines.next.text))
+			reject(reader,
+			       "a table starts among records; give it as a file of its own");
 	} else if (is_footer(input, *line)) {
 		drawn_end(&reader->drawn, input);
 	} else if (reader->shape == DELIMITED) {
@@ -276,7 +289,7 @@ static int read_lines(struct reader *reader, struct snowflake_cause *cause)
 		snowflake_span_take(line, "\ufeff");
 		if (!reader->begun && !column_position(input) && starts_json(*line))
 			return read_json(lines, cause);
-		reader->begun |= span_length(trimmed(*line)) > 0;
+		reader->begun |= span_length(trimmed(*line)) && !is_footer(input, *line);
 		if (reader->begun && !plain_list)
 			lines->max = CSV_MAX_LINE;
 		if (lines->now.cut) {

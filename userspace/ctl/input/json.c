@@ -247,6 +247,9 @@ int read_json(struct lines *lines, struct snowflake_cause *cause)
 
 	advance(&p);
 	while (skip_blanks(&p) >= 0) {
+		/* A Markdown fence. */
+		if (take(&p, '`'))
+			continue;
 		/* The BOM of a file that was joined to this one. */
 		if (take(&p, 0xef) && !(take(&p, 0xbb) && take(&p, 0xbf)))
 			return expected(&p, "a value");

@@ -62,14 +62,17 @@ static char plain_border(const char *at)
 void plain_borders(struct span *text)
 {
 	char *to = memchr(text->at, 0xe2, span_length(*text));
+	const char *at = to;
 
-	if (!to)
-		return;
-	for (const char *at = to; at < text->end; to++) {
+	for (; to && at < text->end; to++) {
 		char plain = text->end - at >= 3 ? plain_border(at) : 0;
 
 		*to = plain ?: *at;
 		at += plain ? 3 : 1;
 	}
-	text->end = to;
+	text->end = to ?: text->end;
+	for (at = text->end; at > text->at && (at[-1] == ' ' || at[-1] == '\t');)
+		at--;
+	if (at > text->at && strchr("-|+", at[-1]))
+		text->end = at;
 }

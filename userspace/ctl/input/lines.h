@@ -45,7 +45,7 @@ bool lines_peek(struct lines *lines);
 /* After lines_peek(), adds the next line to this one, with a space. False if that is too long. */
 bool lines_join(struct lines *lines);
 
-/* Turns the characters that draw boxes into '-', '|' and '+', in place. */
+/* Turns the characters that draw boxes into '-', '|' and '+', in place; and drops blanks after one. */
 void plain_borders(struct span *text);
 
 #endif /* CTL_LINES_H */
