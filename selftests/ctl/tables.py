@@ -157,6 +157,8 @@ class NoRowIsLost(Tables):
             (f' id\n----\n {A}\n(1 row)\n{{"id":{B}}}\n', "id", "line 5: .*outside any"),
             (f"id = {A}\nn,id\n1,{B}\n", "id", "line 3: .*no column name"),
             (f"id = {A}\n n | id\n---+---\n a | {B}\n", "id", "line 3: .*among records"),
+            (f"a\\,,,{A}\nb,,{B}\n", 3, "line 2: the first row has 4 cells"),
+            (f'id,x,y\n{A},"a,b\n{B},c\\\n",d\n', "id", "line 2: the quoting"),
             (f"a,b\nc,{A}\n", 3, "this row has 2"),
         ]:
             self.fails(cause, data, "--column", column)

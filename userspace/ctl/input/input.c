@@ -183,6 +183,7 @@ static int find_table(struct reader *reader, struct snowflake_cause *cause)
 	if (position && !matches && (guess_delimiter(reader, position) || has_ids)) {
 		reader->shape = DELIMITED;
 		reader->found = true;
+		reader->csv.headless = true;
 		read_delimited(reader);
 		return 0;
 	}

@@ -4,6 +4,9 @@
 
 #include "csv.h"
 
+/* A real id has this many characters in any encoding. */
+#define LONG_ID_LENGTH 10
+
 struct span snowflake_csv_take(struct span *line, char delimiter)
 {
 	struct span cell = { line->at, line->at };
@@ -128,10 +131,11 @@ static uint64_t hidden_ids(const struct csv *csv, const struct row *row, struct 
 
 	for (const char *at = line.at; at < line.end; at++)
 		cells += *at == csv->delimiter;
-	if (cells < csv->columns || cells <= csv->index)
+	/* A short line may be a row that goes on, but an id alone is taken for text. */
+	if (cells <= csv->index || (cells < csv->columns && (cells == 1 || row->start)))
 		return 0;
 	/* Each spare delimiter may be inside an earlier cell, and so move the id to the right. */
-	spare = csv->columns ? cells - csv->columns : 0;
+	spare = csv->columns && cells > csv->columns ? cells - csv->columns : 0;
 	if (spare && row->start)
 		return 0;
 	for (size_t i = 0; i <= csv->index + spare; i++) {
@@ -141,7 +145,7 @@ static uint64_t hidden_ids(const struct csv *csv, const struct row *row, struct 
 			lengths |= 1ULL << id_length((struct span){ line.at, end });
 		line.at = end + (end < line.end);
 	}
-	return lengths & ~1ULL;
+	return lengths & ~low_bits(cells < csv->columns ? LONG_ID_LENGTH : 1);
 }
 
 int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, struct span *cell,
@@ -174,12 +178,18 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 
 	/* Beside a long id, the 12 of "12, Main Street" is no id. */
 	length = id_length(*cell);
-	if (hidden >> (length > 10 ? 10 : 0))
+	if (hidden >> (length >= LONG_ID_LENGTH ? LONG_ID_LENGTH : 0))
 		return refuse(cause, EBADMSG,
 			      "the quoting is ambiguous: a quoted cell here may hide other rows");
 
 	/* A stray delimiter shifts the cells, and some other number would pass for the id. */
 	csv->columns = csv->columns ?: row.cells;
+	if (csv->headless && row.cells <= csv->index)
+		return refuse(cause, EBADMSG, "this row has %zu cells, and so no column %zu",
+			      row.cells, csv->index + 1);
+	if (csv->headless && row.cells != csv->columns)
+		return refuse(cause, EBADMSG, "the first row has %zu cells, and this row has %zu",
+			      csv->columns, row.cells);
 	if (row.filled > csv->columns || row.cells <= csv->index)
 		return refuse(cause, EBADMSG, "the heading has %zu cells, and this row has %zu",
 			      csv->columns, row.cells);

@@ -26,6 +26,8 @@ struct csv {
 	char delimiter;
 	/* The wanted column, from 0, and the number of columns. The first row fills in a 0. */
 	size_t index, columns;
+	/* With no heading to go by, all rows must have the same number of cells. */
+	bool headless;
 	char cell[SNOWFLAKE_MAX_LINE];
 };
 

@@ -36,7 +36,7 @@ static const char *const usual_names[][4] = {
 	[4] = { "timestamp", "dc", "worker", "sequence" },
 };
 
-/* Fields stand beside these keys in JSON. */
+/* A field is a key in JSON, so it cannot have the name of another key. */
 static const char *const kept_names[] = {
 	"id",	"time",	  "timestamp", "unix_ms", "age_ms", "layout",
 	"sign", "unused", "count",     "error",	  "kind",

@@ -14,7 +14,7 @@ static const char *const blanks[] = {
 };
 /* NOLINTEND(misc-misleading-bidirectional) */
 
-/* A spreadsheet is told to keep the digits by ="1" or a lone apostrophe. */
+/* The last two are how a spreadsheet marks a number as text: ="1" and '1. */
 static const char *const quotes[][2] = {
 	{ "\"", "\"" },		{ "'", "'" },	 { "`", "`" }, { "\u201c", "\u201d" },
 	{ "\u2018", "\u2019" }, { "=\"", "\"" }, { "'", "" },
