@@ -120,7 +120,9 @@ static void enter_section(struct job *job, unsigned int section)
 {
 	static const char *const keys[] = { "duplicates", "future", "slots" };
 
-	for (; job->section < section && job->section < ARRAY_SIZE(keys); job->section++) {
+	for (; job->section < section; job->section++) {
+		const char *key = keys[job->section];
+
 		clear_progress();
 		if (job->section) {
 			uids_report(&job->uids, job->section, job->now_ms, list_finding, job);
@@ -133,7 +135,7 @@ static void enter_section(struct job *job, unsigned int section)
 			jsonl_close(']');
 		else
 			jsonl_open(NULL, '{');
-		jsonl_open(keys[job->section], '[');
+		jsonl_open(key, '[');
 	}
 }
 
