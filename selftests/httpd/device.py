@@ -137,8 +137,8 @@ class Refusals(Guest):
         (first,) = service.post().json["ids"]
         step_clock(-3600)
         self.assertIn(self.refused(service, "clock_behind", "clock rolled back"), range(3500, 3601))
-        last, now = map(int, re.search(r'request_id="r-1" dc=1 worker=4 last_ms=(\d+) now_ms=(\d+)',
-                                       service.log()).groups())
+        last, now = map(int, service.wait_log(
+            r'request_id="r-1" dc=1 worker=4 last_ms=(\d+) now_ms=(\d+)\n').groups())
         self.assertEqual(last, (first >> 22) + EPOCH_MS)
         self.assertIn(last - now, range(3500_000, 3600_001))
         step_clock(3600)
@@ -148,7 +148,7 @@ class Refusals(Guest):
         self.load("")
         service = self.serve()
         self.assertFalse(self.refused(service, "unconfigured", "no worker id is set"))
-        self.assertIn("dc=none worker=none", service.log())
+        service.wait_log("dc=none worker=none")
         self.assertIsNone(service.get("/status").json["device"]["grant"])
 
         now = time.time_ns() // 10**6

@@ -117,12 +117,12 @@ class Routes(Case):
         forged = 'a" dc=9 worker=9 %s\\'
         answer = self.service.post(headers={"X-Request-Id": forged})
         self.assertEqual(answer.headers["X-Request-Id"], forged)
-        self.assertIn(f"request_id={json.dumps(forged)} dc=none", self.service.log())
+        self.service.wait_log(re.escape(f"request_id={json.dumps(forged)} dc=none"))
 
     def test_request_id_is_made_if_absent_or_unfit(self):
         for headers in {}, {"X-Request-Id": "x" * 129}, {"X-Request-Id": "\x1b[2J"}:
             made = self.service.post(headers=headers).headers["X-Request-Id"]
-            self.assertIn(f'request_id="{uuid.UUID(made)}"', self.service.log())
+            self.service.wait_log(f'request_id="{uuid.UUID(made)}"')
 
     def test_successes_are_not_logged_but_counted(self):
         before = self.service.log()
@@ -132,7 +132,8 @@ class Routes(Case):
         counts = samples(self.service.get("/metrics").text)
         self.assertEqual([counts[f'snowflake_http_requests_total{{status="{status}"}}']
                           for status in (200, 400, 503)], [1, 2, 0])
-        self.assertEqual(self.service.log(), before)
+        self.service.stop()
+        self.assertRegex(self.service.log().removeprefix(before), "^.*stopping.*\n$")
 
     def test_each_refusal_is_logged_or_counted(self):
         with self.service.connect() as connection:

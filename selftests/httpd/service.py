@@ -76,10 +76,8 @@ class Answer:
 
 
 class Service:
-    def __init__(self, command, folder, **popen):
-        self.log_file = Path(tempfile.mkdtemp(dir=folder)) / "log"
-        with self.log_file.open("wb") as log:
-            self.process = subprocess.Popen(command, stderr=log, **{"env": ENV, **popen})
+    def __init__(self, process, log_file=None):
+        self.process, self.log_file = process, log_file
         self.port = self.tls = None
 
     def log(self):
@@ -162,7 +160,10 @@ class Case(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def launch(self, command, **popen):
-        service = Service(command, self.folder, **popen)
+        log_file = Path(tempfile.mkdtemp(dir=self.folder)) / "log"
+        with log_file.open("wb") as log:
+            process = subprocess.Popen(command, stderr=log, **{"env": ENV, **popen})
+        service = Service(process, log_file)
         self.addCleanup(service.stop)
         service.port = int(service.wait_log(r"listening on (?:\w+://.*:(\d+)/|unix:.*)")[1] or 0)
         return service

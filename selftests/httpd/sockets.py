@@ -2,14 +2,16 @@
 # SPDX-License-Identifier: MIT
 """Options, TLS, socket activation, time-outs and stopping."""
 import contextlib
+import fcntl
 import os
+import re
 import select
 import socket
 import ssl
 import subprocess
 
 import tap
-from service import HTTPD, Case, raw_post, read_answer
+from service import ENV, HTTPD, Case, Service, raw_post, read_answer
 from waiting import wait_for
 
 REQUEST = raw_post(type="ulid")
@@ -28,6 +30,27 @@ class Start(Case):
               for text in ("7669", "127.0.0.1", "127.0.0.1:65536", "127.0.0.1:x", "::1:80", "")),
         ]:
             self.assert_fails([HTTPD, *options], status, message)
+
+    def test_abbreviations(self):
+        service = self.launch([HTTPD, "--l", "x", "--li=127.0.0.1:0", "--r", "1", "--m=9",
+                               "--ti", "60", "--to", self.token_file(b"t")])
+        self.assertEqual([service.post("t", type="ulid", count=999).status for _ in "12"],
+                         [200, 429])
+        self.assert_fails([HTTPD, "--t", "1"], 2, "'--t'")
+
+    def test_log_that_nobody_reads_stops_nothing(self):
+        process = subprocess.Popen([HTTPD, "--listen", "127.0.0.1:0"], stderr=subprocess.PIPE,
+                                   env=ENV, bufsize=0)
+        service = Service(process)
+        self.addCleanup(process.stderr.close)
+        self.addCleanup(service.stop)
+        fcntl.fcntl(process.stderr, fcntl.F_SETPIPE_SZ, 4096)
+        service.port = next(int(found[1]) for line in process.stderr
+                            if (found := re.search(rb"listening on .*:(\d+)/", line)))
+        # The first hundred are logged, and are far more than the pipe holds.
+        for _ in range(400):
+            self.assertEqual(service.post().status, 503)
+        self.assertEqual(service.post(type="ulid").status, 200)
 
     def test_help_and_docs_list_the_same_options(self):
         text = subprocess.check_output([HTTPD, "--help"], text=True)

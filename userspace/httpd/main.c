@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "common/log.h"
+#include "httpd/routes/refusal.h"
+#include "httpd/routes/routes.h"
 #include "httpd/server/access.h"
 #include "httpd/server/device.h"
-#include "httpd/server/log.h"
-#include "httpd/routes/refusal.h"
 #include "httpd/server/server.h"
-#include "httpd/routes/routes.h"
 
 /* Descriptors kept free, so that the device can be opened with every connection in use. */
 #define SPARE_FDS 32
@@ -23,7 +23,7 @@ static void fit_descriptor_limit(struct options *options)
 	if (limit.rlim_max < needed) {
 		needed = limit.rlim_max;
 		options->max_connections = needed > SPARE_FDS ? needed - SPARE_FDS : 1;
-		log_line("the limit on open files leaves room for only %u connections",
+		log_line(LOG_WARNING, "the limit on open files leaves room for only %u connections",
 			 options->max_connections);
 	}
 	limit.rlim_cur = needed;
@@ -36,25 +36,25 @@ static void warn(const struct options *options, const struct listener *listener)
 	int err = device_info(&info);
 
 	if (err)
-		log_line("%s: %s; answering 503 until it can be read", snowflake_device_path(),
-			 refusal_cause(err, NULL));
+		log_line(LOG_WARNING, "%s: %s; answering 503 until it can be read",
+			 snowflake_device_path(), refusal_cause(err, NULL));
 	if (!listener->local && !options->tls_cert)
-		log_line("tokens will cross the network unencrypted; see --tls-cert");
+		log_line(LOG_WARNING, "tokens will cross the network unencrypted; see --tls-cert");
 }
 
-int main(int argc, char **argv)
+int main(UNUSED int argc, char **argv)
 {
 	struct listener listener;
 	struct options options;
-	bool served = false;
 
-	options_parse(&options, argc, argv);
-	if (access_init(&options) && listener_open(&listener, &options)) {
-		fit_descriptor_limit(&options);
-		warn(&options, &listener);
-		served = server_run(&options, &listener, route);
-	}
+	options_read(&options, argv + 1);
+	log_in_background();
+	access_init(&options);
+	listener_open(&listener, &options);
+	fit_descriptor_limit(&options);
+	warn(&options, &listener);
+	server_run(&options, &listener, route);
 	device_exit();
 	access_exit();
-	return served ? EXIT_SUCCESS : EXIT_FAILURE;
+	return EXIT_SUCCESS;
 }

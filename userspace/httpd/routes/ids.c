@@ -2,19 +2,21 @@
 /* POST /internal/ids */
 #include <string.h>
 
+#include "common/clock.h"
+#include "common/log.h"
 #include "httpd/server/access.h"
-#include "httpd/server/clock.h"
 #include "httpd/server/device.h"
-#include "httpd/server/log.h"
-#include "metrics.h"
-#include "id_list.h"
-#include "refusal.h"
+#include "httpd/server/log_limit.h"
 #include "handlers.h"
+#include "id_list.h"
+#include "metrics.h"
+#include "refusal.h"
 
 /* Not refusal_response(): it reads an errno as a state of the device, which is not involved. */
 static enum MHD_Result refuse_uid(struct request *request, int err)
 {
-	log_limited("cannot make a ULID or UUID: %s", strerror(-err));
+	if (log_limit_allows())
+		log_line(LOG_WARNING, "cannot make a ULID or UUID: %s", strerror(-err));
 	return reply(request, MHD_HTTP_SERVICE_UNAVAILABLE,
 		     response_error("ID_GENERATOR_UNAVAILABLE", "cannot make a ULID or UUID: %s",
 				    strerror(-err)));
@@ -32,7 +34,7 @@ static enum MHD_Result answer(struct request *request, const struct params *para
 	}
 	if (!err) {
 		if (params->type == ID_SNOWFLAKE)
-			metrics_observe_mint(clock_ns() - request->received_ns);
+			metrics_observe_mint(monotonic_ns() - request->received_ns);
 		return reply(request, MHD_HTTP_OK, response);
 	}
 
@@ -40,7 +42,8 @@ static enum MHD_Result answer(struct request *request, const struct params *para
 	if (params->type != ID_SNOWFLAKE)
 		return refuse_uid(request, err);
 	known = device_info(&info) ? NULL : &info;
-	refusal_log(request, err, known);
+	if (log_limit_allows())
+		refusal_log(request, err, known);
 	return reply(request, MHD_HTTP_SERVICE_UNAVAILABLE, refusal_response(err, known));
 }
 

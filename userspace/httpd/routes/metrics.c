@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "common/clock.h"
 #include "common/exposition.h"
 #include "common/util.h"
-#include "httpd/server/clock.h"
-#include "metrics.h"
 #include "handlers.h"
+#include "metrics.h"
 
 static const int64_t bounds_us[] = {
 	10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 25000, 50000, 100000, 250000, 1000000,
@@ -34,26 +34,31 @@ void metrics_observe_mint(int64_t ns)
 static void print_latency(FILE *out)
 {
 	uint64_t total = 0;
+	char label[32];
 
 	exposition_family(out, "mint_latency_seconds", "histogram",
 			  "Time from a complete request to its Snowflake ids, waits included.");
-	for (size_t i = 0; i < BOUNDS; i++) {
+	for (size_t i = 0; i <= BOUNDS; i++) {
 		total += mints[i];
-		fprintf(out, "snowflake_mint_latency_seconds_bucket{le=\"%g\"} %" PRIu64 "\n",
-			(double)bounds_us[i] / 1e6, total);
+		if (i < BOUNDS)
+			snprintf(label, sizeof(label), "le=\"%g\"", (double)bounds_us[i] / 1e6);
+		exposition_sample(out, "mint_latency_seconds_bucket",
+				  i < BOUNDS ? label : "le=\"+Inf\"", "%" PRIu64, total);
 	}
-	total += mints[BOUNDS];
-	fprintf(out, "snowflake_mint_latency_seconds_bucket{le=\"+Inf\"} %" PRIu64 "\n", total);
-	fprintf(out, "snowflake_mint_latency_seconds_sum %.9f\n", mint_seconds);
-	fprintf(out, "snowflake_mint_latency_seconds_count %" PRIu64 "\n", total);
+	exposition_sample(out, "mint_latency_seconds_sum", "", "%.9f", mint_seconds);
+	exposition_sample(out, "mint_latency_seconds_count", "", "%" PRIu64, total);
 }
 
 static void print_replies(FILE *out)
 {
+	char label[32];
+
 	exposition_family(out, "http_requests_total", "counter", "Requests answered, by status.");
-	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
-		fprintf(out, "snowflake_http_requests_total{status=\"%u\"} %" PRIu64 "\n",
-			statuses[i], replies_sent(statuses[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++) {
+		snprintf(label, sizeof(label), "status=\"%u\"", statuses[i]);
+		exposition_sample(out, "http_requests_total", label, "%" PRIu64,
+				  replies_sent(statuses[i]));
+	}
 }
 
 enum MHD_Result route_metrics(struct request *request)

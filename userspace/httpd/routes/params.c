@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "common/util.h"
 #include "params.h"
 
 static const char *const types[] = {
@@ -17,8 +18,8 @@ static const char *const types[] = {
 
 static const char *const formats[] = { "number", "string", NULL };
 
-__attribute__((format(printf, 3, 4))) static bool refuse(struct params_error *error,
-							 const char *code, const char *format, ...)
+static __printf(3, 4) bool refuse(struct params_error *error, const char *code, const char *format,
+				  ...)
 {
 	va_list args;
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/util.h"
-#include "httpd/server/log.h"
+#include "common/log.h"
+#include "common/snapshot.h"
 #include "refusal.h"
 
 /* What a read fails with in each state. */
@@ -71,13 +71,13 @@ void refusal_log(struct request *request, int err, const struct snowflake_info *
 	/* Quoted, so that a client cannot forge the fields that follow. */
 	char *quoted = json_dumps(id, JSON_ENCODE_ANY);
 
-	if (info && (info->flags & SNOWFLAKE_INFO_GRANTED))
+	if (info && has_grant(info))
 		snprintf(slot, sizeof(slot), "dc=%u worker=%u", info->dc, info->worker);
 	if (info)
 		snprintf(times, sizeof(times), " last_ms=%lld now_ms=%lld", info->last_ms,
 			 info->now_ms);
-	log_limited("%s; not issuing ids: request_id=%s %s%s", refusal_cause(err, info),
-		    quoted ? quoted : "none", slot, times);
+	log_line(LOG_WARNING, "%s; not issuing ids: request_id=%s %s%s", refusal_cause(err, info),
+		 quoted ? quoted : "none", slot, times);
 	free(quoted);
 	json_decref(id);
 }

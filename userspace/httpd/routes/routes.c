@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "common/util.h"
 #include "httpd/server/access.h"
 #include "handlers.h"
 #include "routes.h"
@@ -25,7 +26,7 @@ static const struct route {
 
 static const struct route *find_route(const char *path)
 {
-	for (size_t i = 0; i < sizeof(routes) / sizeof(*routes); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
 		if (!strcmp(path, routes[i].path))
 			return &routes[i];
 	return NULL;

@@ -5,8 +5,8 @@
 
 #include "httpd/server/access.h"
 #include "httpd/server/device.h"
-#include "refusal.h"
 #include "handlers.h"
+#include "refusal.h"
 
 enum MHD_Result route_healthz(struct request *request)
 {
@@ -23,36 +23,26 @@ enum MHD_Result route_healthz(struct request *request)
 		     response_text("application/json", strdup(ready), strlen(ready)));
 }
 
-static json_t *time_json(int64_t unix_ms)
-{
-	char text[SNOWFLAKE_TIME_SIZE];
-
-	return json_string(snowflake_format_time(unix_ms, text));
-}
-
 static json_t *grant_json(const struct snowflake_info *info)
 {
-	bool ends = info->not_after_ms != SNOWFLAKE_NO_END;
-
-	if (!(info->flags & SNOWFLAKE_INFO_GRANTED))
+	if (!has_grant(info))
 		return NULL;
-	return json_pack("{s:I,s:I,s:o?}", "dc", (json_int_t)info->dc, "worker",
+	return json_pack("{s:I,s:I,s:s?}", "dc", (json_int_t)info->dc, "worker",
 			 (json_int_t)info->worker, "ends",
-			 ends ? time_json(info->not_after_ms) : NULL);
+			 grant_has_end(info) ? TIME_TEXT(info->not_after_ms) : NULL);
 }
 
-static json_t *device_json(const struct snowflake_info *info)
+static json_t *device_json(const struct snowflake_info *info, const struct snowflake_stats *stats)
 {
 	struct snowflake_layout layout;
-	struct snowflake_stats stats;
 
-	if (snowflake_layout_from_info(info, &layout) || device_stats(&stats))
+	if (snowflake_layout_from_info(info, &layout))
 		return NULL;
-	return json_pack("{s:o,s:s,s:o,s:o?,s:I,s:I,s:I}", "now", time_json(info->now_ms), "layout",
-			 layout.name, "time_field_ends", time_json(info->end_ms), "grant",
-			 grant_json(info), "ids_issued", (json_int_t)stats.ids_issued,
-			 "clock_rollbacks", (json_int_t)stats.clock_rollbacks, "sequence_overflows",
-			 (json_int_t)stats.sequence_overflows);
+	return json_pack("{s:s,s:s,s:s,s:o?,s:I,s:I,s:I}", "now", TIME_TEXT(info->now_ms), "layout",
+			 layout.name, "time_field_ends", TIME_TEXT(info->end_ms), "grant",
+			 grant_json(info), "ids_issued", (json_int_t)stats->ids_issued,
+			 "clock_rollbacks", (json_int_t)stats->clock_rollbacks,
+			 "sequence_overflows", (json_int_t)stats->sequence_overflows);
 }
 
 static json_t *names_json(void)
@@ -68,9 +58,9 @@ static json_t *names_json(void)
 
 enum MHD_Result route_status(struct request *request)
 {
-	struct snowflake_info info;
-	int err = device_info(&info);
-	const struct snowflake_info *known = err ? NULL : &info;
+	struct snapshot now;
+	int err = device_snapshot(&now);
+	const struct snowflake_info *known = err ? NULL : &now.info;
 	json_t *body;
 
 	if (known)
@@ -78,7 +68,7 @@ enum MHD_Result route_status(struct request *request)
 	body = json_pack("{s:s,s:s?,s:o?,s:b,s:o}", "state",
 			 known ? snowflake_state_name(known->state) : "no_device", "cause",
 			 err ? refusal_cause(err, known) : NULL, "device",
-			 known ? device_json(known) : NULL, "token_required", access_needs_token(),
-			 "decoder", names_json());
+			 known ? device_json(known, &now.stats) : NULL, "token_required",
+			 access_needs_token(), "decoder", names_json());
 	return reply(request, MHD_HTTP_OK, response_json(body));
 }

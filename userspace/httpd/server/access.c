@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/log.h"
 #include "access.h"
-#include "clock.h"
-#include "file.h"
-#include "log.h"
 #include "tokens.h"
 
 /* A shorter token is warned of. */
@@ -22,49 +22,51 @@ static bool load_tokens(void)
 	const char *error;
 	unsigned int line;
 	size_t size;
-	char *text = file_read("token file", token_file, &size);
+	char *text;
+	int err = file_read(token_file, OPTION_FILE_MAX, &text, &size);
 
-	if (!text)
+	if (err) {
+		log_line(LOG_ERR, "cannot read the token file %s: %s", token_file,
+			 file_strerror(err));
 		return false;
+	}
 	error = tokens_parse(&tokens, text, size, &line);
 	free(text);
 	if (error) {
-		log_line("%s:%u: %s", token_file, line, error);
+		log_line(LOG_ERR, "%s:%u: %s", token_file, line, error);
 		return false;
 	}
 	for (size_t i = 0; i < tokens.count; i++)
 		if (strnlen((const char *)tokens.list[i].words, TOKEN_SAFE) < TOKEN_SAFE)
 			log_line(
+				LOG_WARNING,
 				"%s:%u: warning: this token is short enough to guess; use %d characters or more, or put '#' before a label",
 				token_file, tokens.list[i].line, TOKEN_SAFE);
 	return true;
 }
 
-bool access_init(const struct options *options)
+void access_init(const struct options *options)
 {
 	token_file = options->token_file;
 	rate = options->rate_limit;
-	if (!token_file)
-		return true;
-	if (!load_tokens())
-		return false;
-	if (!tokens.count)
-		log_line("%s holds no token; add one, such as from 'openssl rand -hex 32'",
-			 token_file);
-	return tokens.count;
+	if (token_file && !load_tokens())
+		exit(EXIT_FAILURE);
+	if (token_file && !tokens.count)
+		die("%s holds no token; add one, such as from 'openssl rand -hex 32'", token_file);
 }
 
 /* An empty file is obeyed here: it is how an admin withdraws the only token. */
 void access_reload(void)
 {
 	if (!token_file)
-		log_line("nothing to reload: there is no --token-file");
+		log_line(LOG_INFO, "nothing to reload: there is no --token-file");
 	else if (!load_tokens())
-		log_line("not reloaded: the earlier tokens stay valid");
+		log_line(LOG_ERR, "not reloaded: the earlier tokens stay valid");
 	else if (!tokens.count)
-		log_line("reloaded %s: it holds no token, so nobody gets ids", token_file);
+		log_line(LOG_WARNING, "reloaded %s: it holds no token, so nobody gets ids",
+			 token_file);
 	else
-		log_line("reloaded %s: %zu token%s", token_file, tokens.count,
+		log_line(LOG_INFO, "reloaded %s: %zu token%s", token_file, tokens.count,
 			 tokens.count == 1 ? "" : "s");
 }
 

@@ -6,8 +6,8 @@
 #include "options.h"
 #include "request.h"
 
-/* Reads the token file, if there is one. Logs the cause of a failure. */
-bool access_init(const struct options *options);
+/* Reads the token file, if there is one. Dies on a failure. */
+void access_init(const struct options *options);
 void access_reload(void);
 void access_exit(void);
 

@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/util.h"
-#include "clock.h"
 #include "connection.h"
 
 /*
@@ -46,7 +46,7 @@ static void clear_request(struct connection *connection)
 	free(connection->request.batch.ids);
 	connection->request = (struct request){};
 	connection->busy = false;
-	connection->progress_ns = clock_ns();
+	connection->progress_ns = monotonic_ns();
 }
 
 void connection_notify(UNUSED void *user, struct MHD_Connection *mhd, void **context,
@@ -64,7 +64,7 @@ void connection_notify(UNUSED void *user, struct MHD_Connection *mhd, void **con
 			shutdown(fd, SHUT_RDWR);
 			return;
 		}
-		*connection = (struct connection){ .fd = fd, .progress_ns = clock_ns() };
+		*connection = (struct connection){ .fd = fd, .progress_ns = monotonic_ns() };
 		LIST_INSERT_HEAD(&connections, connection, list);
 		epoll_ctl(hangups, EPOLL_CTL_ADD, fd,
 			  &(struct epoll_event){ EPOLLRDHUP, { .fd = fd } });
@@ -138,7 +138,7 @@ enum MHD_Result connection_handle(void *handler, UNUSED struct MHD_Connection *m
 		return MHD_YES;
 	}
 	if (!request->received_ns)
-		request->received_ns = clock_ns();
+		request->received_ns = monotonic_ns();
 	return ((request_handler *)handler)(request, method, path);
 }
 

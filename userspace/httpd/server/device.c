@@ -21,11 +21,11 @@ int device_info(struct snowflake_info *info)
 	return err ? err : snowflake_get_info(device, info, sizeof(*info));
 }
 
-int device_stats(struct snowflake_stats *stats)
+int device_snapshot(struct snapshot *snapshot)
 {
 	int err = device_open();
 
-	return err ? err : snowflake_get_stats(device, stats, sizeof(*stats));
+	return err ? err : snapshot_read(device, snapshot);
 }
 
 static int read_batch(struct batch *batch)

@@ -6,12 +6,11 @@
 #ifndef HTTPD_DEVICE_H
 #define HTTPD_DEVICE_H
 
-#include <libsnowflake.h>
-
+#include "common/snapshot.h"
 #include "request.h"
 
 int device_info(struct snowflake_info *info);
-int device_stats(struct snowflake_stats *stats);
+int device_snapshot(struct snapshot *snapshot);
 
 /*
  * Fills request->batch with @count ids, and returns true once it is settled. False means that

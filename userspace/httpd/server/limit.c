@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <sys/param.h>
 
-#include "clock.h"
+#include "common/clock.h"
 #include "limit.h"
 
 /* Rounds down, so that a second's worth always fits in a second. */

@@ -11,8 +11,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "listener.h"
-#include "log.h"
 
 /* sd_listen_fds(3) */
 #define FIRST_PASSED_FD 3
@@ -59,7 +59,7 @@ static void describe(struct listener *listener, const union address *address, bo
 		 v6 ? "[" : "", host, v6 ? "]" : "", port);
 }
 
-static bool parse_address(const char *text, union address *address, socklen_t *size)
+static void parse_address(const char *text, union address *address, socklen_t *size)
 {
 	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
 	const char *colon = strrchr(text, ':'), *port = colon ? colon + 1 : "";
@@ -71,33 +71,25 @@ static bool parse_address(const char *text, union address *address, socklen_t *s
 
 	snprintf(host, sizeof(host), "%.*s", length - 2 * bracket, text + bracket);
 	if (!*host || (!bracket && strchr(host, ':')) || !*port ||
-	    port[strspn(port, "0123456789")] || strtoul(port, NULL, 10) > 65535) {
-		log_line("--listen takes ADDR:PORT, like 127.0.0.1:7669 or [::1]:7669, not '%s'",
-			 text);
-		return false;
-	}
+	    port[strspn(port, "0123456789")] || strtoul(port, NULL, 10) > 65535)
+		die("--listen takes ADDR:PORT, like 127.0.0.1:7669 or [::1]:7669, not '%s'", text);
 	err = getaddrinfo(host, port, &hints, &found);
-	if (err) {
-		log_line("cannot resolve '%s': %s", host, gai_strerror(err));
-		return false;
-	}
+	if (err)
+		die("cannot resolve '%s': %s", host, gai_strerror(err));
 	*size = found->ai_addrlen;
 	memcpy(address, found->ai_addr, *size);
 	freeaddrinfo(found);
-	return true;
 }
 
-static bool permitted(struct listener *listener, const union address *address,
-		      const struct options *options)
+static void check_exposure(struct listener *listener, const union address *address,
+			   const struct options *options)
 {
 	describe(listener, address, options->tls_cert);
-	if (listener->local || options->token_file)
-		return true;
-	log_line("%s is not on loopback, so it needs --token-file", listener->url);
-	return false;
+	if (!listener->local && !options->token_file)
+		die("%s is not on loopback, so it needs --token-file", listener->url);
 }
 
-static bool create(struct listener *listener, const struct options *options)
+static void create(struct listener *listener, const struct options *options)
 {
 	const char *text = options->listen ? options->listen : DEFAULT_LISTEN;
 	union address address = {};
@@ -105,45 +97,36 @@ static bool create(struct listener *listener, const struct options *options)
 	socklen_t size;
 	int fd;
 
-	if (!parse_address(text, &address, &size) || !permitted(listener, &address, options))
-		return false;
+	parse_address(text, &address, &size);
+	check_exposure(listener, &address, options);
 
 	fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
 	    bind(fd, &address.any, size) || listen(fd, SOMAXCONN) ||
-	    getsockname(fd, &address.any, &size)) {
-		log_line("cannot listen on %s: %s", text, strerror(errno));
-		if (fd >= 0)
-			close(fd);
-		return false;
-	}
+	    getsockname(fd, &address.any, &size))
+		die("cannot listen on %s: %s", text, strerror(errno));
 	listener->fd = fd;
 	describe(listener, &address, options->tls_cert);
-	return true;
 }
 
-static bool inherit(struct listener *listener, const struct options *options, long passed)
+static void inherit(struct listener *listener, const struct options *options, long passed)
 {
 	union address address = {};
 	int listening = 0;
 	socklen_t size = sizeof(address), flag_size = sizeof(listening);
 
-	if (passed != 1) {
-		log_line("systemd passed %ld sockets; the socket unit must have one ListenStream=",
-			 passed);
-		return false;
-	}
+	if (passed != 1)
+		die("systemd passed %ld sockets; the socket unit must have one ListenStream=",
+		    passed);
 	listener->fd = FIRST_PASSED_FD;
 	listener->inherited = true;
 	if (getsockopt(listener->fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &flag_size) ||
 	    !listening || getsockname(listener->fd, &address.any, &size) ||
-	    fcntl(listener->fd, F_SETFL, O_NONBLOCK)) {
-		log_line("systemd passed no listening socket; use ListenStream= and Accept=no");
-		return false;
-	}
+	    fcntl(listener->fd, F_SETFL, O_NONBLOCK))
+		die("systemd passed no listening socket; use ListenStream= and Accept=no");
 	if (options->listen)
-		log_line("--listen is ignored, because systemd passed a socket");
-	return permitted(listener, &address, options);
+		log_line(LOG_WARNING, "--listen is ignored, because systemd passed a socket");
+	check_exposure(listener, &address, options);
 }
 
 static long env_number(const char *name)
@@ -153,14 +136,15 @@ static long env_number(const char *name)
 	return text ? strtol(text, NULL, 10) : 0;
 }
 
-bool listener_open(struct listener *listener, const struct options *options)
+void listener_open(struct listener *listener, const struct options *options)
 {
 	long passed = env_number("LISTEN_PID") == getpid() ? env_number("LISTEN_FDS") : 0;
 
 	*listener = (struct listener){ .fd = -1 };
-	if (!(passed ? inherit(listener, options, passed) : create(listener, options)))
-		return false;
+	if (passed)
+		inherit(listener, options, passed);
+	else
+		create(listener, options);
 	/* Accepted sockets inherit it. A Unix socket refuses it, and has a small buffer anyway. */
 	setsockopt(listener->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ UNSENT_MAX }, sizeof(int));
-	return true;
 }

@@ -16,7 +16,7 @@ struct listener {
 	char url[160];
 };
 
-/* Logs the cause of a failure. An address that is not local fails without a token file. */
-bool listener_open(struct listener *listener, const struct options *options);
+/* Dies on a failure, or if the address is not local and there is no token file. */
+void listener_open(struct listener *listener, const struct options *options);
 
 #endif

@@ -4,7 +4,9 @@
 #define HTTPD_OPTIONS_H
 
 #define DEFAULT_LISTEN "127.0.0.1:7669"
-#define EXIT_USAGE     2
+
+/* The largest file that an option may name. */
+#define OPTION_FILE_MAX (1024 * 1024)
 
 /* A string is NULL if its option was not given. */
 struct options {
@@ -18,6 +20,6 @@ struct options {
 };
 
 /* Exits after --help, --version or a mistake. */
-void options_parse(struct options *options, int argc, char **argv);
+void options_read(struct options *options, char **args);
 
 #endif

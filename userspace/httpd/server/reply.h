@@ -5,6 +5,7 @@
 
 #include <jansson.h>
 
+#include "common/util.h"
 #include "request.h"
 
 /*
@@ -13,8 +14,7 @@
  */
 struct MHD_Response *response_text(const char *type, char *body, size_t size);
 struct MHD_Response *response_json(json_t *body);
-__attribute__((format(printf, 2, 3))) struct MHD_Response *response_error(const char *code,
-									  const char *format, ...);
+__printf(2, 3) struct MHD_Response *response_error(const char *code, const char *format, ...);
 struct MHD_Response *response_header(struct MHD_Response *response, const char *name,
 				     const char *value);
 /* Adds the content type, and the headers that every response has. */

@@ -8,12 +8,13 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/log.h"
 #include "access.h"
-#include "clock.h"
 #include "connection.h"
 #include "device.h"
-#include "file.h"
-#include "log.h"
+#include "log_limit.h"
 #include "reply.h"
 #include "server.h"
 
@@ -42,8 +43,7 @@ struct server {
 };
 
 /* Only start-up errors are kept. Later ones are about clients that hang up or send no HTTP. */
-__attribute__((format(printf, 2, 0))) static void note_complaint(void *data, const char *format,
-								 va_list args)
+static __printf(2, 0) void note_complaint(void *data, const char *format, va_list args)
 {
 	struct server *server = data;
 
@@ -53,17 +53,18 @@ __attribute__((format(printf, 2, 0))) static void note_complaint(void *data, con
 	server->complaint[strcspn(server->complaint, "\n")] = '\0';
 }
 
-static bool read_tls_files(struct server *server)
+static char *read_pem(const char *what, const char *path)
 {
 	size_t size;
+	char *text;
+	int err = file_read(path, OPTION_FILE_MAX, &text, &size);
 
-	server->tls_cert = file_read("TLS certificate", server->options->tls_cert, &size);
-	if (server->tls_cert)
-		server->tls_key = file_read("TLS key", server->options->tls_key, &size);
-	return server->tls_key;
+	if (err)
+		die("cannot read the TLS %s %s: %s", what, path, file_strerror(err));
+	return text;
 }
 
-static bool start_daemon(struct server *server)
+static void start_daemon(struct server *server)
 {
 	const struct options *options = server->options;
 	unsigned int flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG;
@@ -92,14 +93,11 @@ static bool start_daemon(struct server *server)
 		MHD_start_daemon(flags, 0, NULL, NULL, connection_handle, server->handler,
 				 MHD_OPTION_EXTERNAL_LOGGER, note_complaint, server,
 				 MHD_OPTION_ARRAY, settings, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
-	if (server->daemon)
-		return true;
-	if (options->tls_cert)
-		log_line("cannot serve TLS with %s and %s: %s", options->tls_cert, options->tls_key,
-			 server->complaint);
-	else
-		log_line("cannot start: %s", server->complaint);
-	return false;
+	if (!server->daemon && options->tls_cert)
+		die("cannot serve TLS with %s and %s: %s", options->tls_cert, options->tls_key,
+		    server->complaint);
+	if (!server->daemon)
+		die("cannot start: %s", server->complaint);
 }
 
 static bool catch_signals(struct server *server)
@@ -133,13 +131,13 @@ static void accept_backlog(struct server *server)
 
 static void begin_stop(struct server *server)
 {
-	server->stop_ns = clock_ns();
+	server->stop_ns = monotonic_ns();
 	replies_end_keep_alive();
 	MHD_quiesce_daemon(server->daemon);
 	if (!server->listener->inherited)
 		accept_backlog(server);
 	close(server->listener->fd);
-	log_line("stopping after the requests in flight");
+	log_line(LOG_INFO, "stopping after the requests in flight");
 }
 
 static void take_signals(struct server *server)
@@ -158,7 +156,7 @@ static bool has_stopped(const struct server *server)
 {
 	if (!server->stop_ns || connections_busy())
 		return false;
-	return !connections_exist() || clock_ns() - server->stop_ns >= GRACE_NS;
+	return !connections_exist() || monotonic_ns() - server->stop_ns >= GRACE_NS;
 }
 
 static int poll_timeout_ms(const struct server *server)
@@ -185,43 +183,41 @@ static void serve(struct server *server)
 		int64_t now;
 
 		/* At its limit, libmicrohttpd accepts again only in the run after a close. */
-		poll(fds, sizeof(fds) / sizeof(*fds), freed ? 0 : poll_timeout_ms(server));
+		poll(fds, ARRAY_SIZE(fds), freed ? 0 : poll_timeout_ms(server));
 		if (fds[0].revents)
 			take_signals(server);
 
-		now = clock_ns();
+		now = monotonic_ns();
 		device_serve(now - timeout_ns);
 		if (now >= server->next_tick_ns) {
 			server->next_tick_ns = now + TICK_NS;
 			connections_cut_slow(now - 2 * timeout_ns);
 			device_close_idle();
-			log_flush();
+			log_limit_report();
 		}
 		MHD_run(server->daemon);
 		freed = connections_reap();
 	}
 }
 
-bool server_run(const struct options *options, const struct listener *listener,
+void server_run(const struct options *options, const struct listener *listener,
 		request_handler *handler)
 {
 	struct server server = { .options = options, .listener = listener, .handler = handler };
-	bool started;
 
-	if (!catch_signals(&server) || !connections_init()) {
-		log_line("cannot start: %s", strerror(errno));
-		return false;
+	if (!catch_signals(&server) || !connections_init())
+		die("cannot start: %s", strerror(errno));
+	if (options->tls_cert) {
+		server.tls_cert = read_pem("certificate", options->tls_cert);
+		server.tls_key = read_pem("key", options->tls_key);
 	}
-	started = (!options->tls_cert || read_tls_files(&server)) && start_daemon(&server);
-	if (started) {
-		log_line("listening on %s", listener->url);
-		serve(&server);
-		MHD_stop_daemon(server.daemon);
-		log_flush();
-	}
+	start_daemon(&server);
+	log_line(LOG_INFO, "listening on %s", listener->url);
+	serve(&server);
+	MHD_stop_daemon(server.daemon);
+	log_limit_report();
 	free(server.tls_key);
 	free(server.tls_cert);
 	connections_exit();
 	close(server.signal_fd);
-	return started;
 }
