@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Prometheus rules for snowflake. They assume that "snowflakectl metrics" runs at least every 30 s,
-# and a scrape at least every minute. docs/monitoring.md has the set-up.
+# and a scrape at least every minute (every 2 s to be warned of the end of a 10 s window).
+# docs/monitoring.md has the set-up.
 groups:
   - name: snowflake
     rules:
@@ -11,8 +12,8 @@ groups:
           and ignoring (generation) snowflake_grant_remaining_seconds > 0
           and ignoring (dc, worker, generation) changes(snowflake_metrics_timestamp_seconds[2m]) > 0
 
-      # Generations are random, so they count hosts however many exporters each has. Copies of one
-      # VM share a generation; the second half finds them as two node_exporters in one job.
+      # Each host has its own random generation, so a host with two exporters counts once. Copies
+      # of one VM share a generation; the second half finds them as two node_exporters in one job.
       - alert: SnowflakeSlotShared
         expr: |
           count by (dc, worker) (
@@ -57,24 +58,35 @@ groups:
           summary: "{{ $labels.instance }} refuses ids: {{ $labels.state }}"
           runbook_url: docs/runbook.md#snowflakenotready
 
-      # No one threshold suits a 10 s and a 10 m window. But renewals keep the time left within 20 s
-      # of the window and above two thirds of it, so a larger fall means that they have stopped.
-      # A grant with no end reads +Inf.
-      - alert: SnowflakeGrantEnding
-        expr: |
-          snowflake_grant_remaining_seconds < 300
-          and (
-            snowflake_grant_remaining_seconds < snowflake_grant_remaining_seconds offset 1m - 25
-            or
-            snowflake_grant_remaining_seconds < snowflake_grant_remaining_seconds offset 1m / 2
-          )
-          and snowflake_grant_remaining_seconds offset 1m < +Inf
+      # Counted across slots, because the counter's labels change with the grant.
+      - alert: SnowflakeRefusals
+        expr: increase(max without (dc, worker) (snowflake_refusals_total)[5m:5s]) >= 10
         labels: {severity: critical}
         annotations:
-          summary: "The grant of {{ $labels.instance }} has {{ humanizeDuration $value }} left"
-          runbook_url: docs/runbook.md#snowflakegrantending
+          summary: "{{ $labels.instance }} has refused reads: {{ $labels.cause }}"
+          runbook_url: docs/runbook.md#snowflakerefusals
 
-      # The daemon retries, so one or two failures are no news.
+      # snowflake-httpd does not know the window, but none is longer than a day.
+      - alert: SnowflakeGrantTooLong
+        expr: |
+          snowflake_grant_remaining_seconds < +Inf > 2 * snowflake_worker_lease_window_seconds + 60
+          or
+          snowflake_grant_remaining_seconds < +Inf > 2 * 86400
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The grant of {{ $labels.instance }} ends far past its window"
+          runbook_url: docs/runbook.md#snowflakegranttoolong
+
+      - alert: SnowflakeIdsAhead
+        expr: max without (dc, worker) (snowflake_ahead_seconds) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The ids of {{ $labels.instance }} are {{ humanizeDuration $value }} ahead"
+          runbook_url: docs/runbook.md#snowflakeidsahead
+
+      # The daemon retries, so one or two failures need no attention.
       - alert: SnowflakeRenewalsFailing
         expr: increase(snowflake_worker_lease_renew_fail_total[5m]) >= 3
         labels: {severity: warning}
@@ -118,3 +130,39 @@ groups:
         annotations:
           summary: "The snowflake metrics of {{ $labels.instance }} are no longer updated"
           runbook_url: docs/runbook.md#snowflakemetricsstale
+
+  # With a 10 s window there are only seconds in which to warn.
+  - name: snowflake-grant
+    interval: 1s
+    rules:
+      # Renewals keep the time left within 20 s of the window, and above two thirds of it. A larger
+      # fall means that they have stopped.
+      #
+      # The first half has the end from snowflaked and the host's clock from the scrape, so it does
+      # not wait for the next "snowflakectl metrics". The second is for hosts without those, and
+      # estimates the window from the last 2 min; a quantile ignores a short step of the clock. A
+      # drop from over 15 min means that a manual or over-long grant was replaced.
+      - alert: SnowflakeGrantEnding
+        expr: |
+          clamp_min(
+            (snowflake_worker_lease_end_timestamp_seconds > 0)
+            - on (job, instance) group_left node_time_seconds, 0
+          ) < snowflake_worker_lease_window_seconds / 2 < 300
+          and snowflake_grant_remaining_seconds < +Inf
+          or
+          snowflake_grant_remaining_seconds < 300
+          and (
+            snowflake_grant_remaining_seconds
+            < quantile_over_time(0.75, snowflake_grant_remaining_seconds[2m]) - 25
+            or
+            snowflake_grant_remaining_seconds
+            < quantile_over_time(0.75, snowflake_grant_remaining_seconds[2m]) * 0.55
+          )
+          and max_over_time(snowflake_grant_remaining_seconds[2m]) < 900
+          unless (
+            snowflake_worker_lease_end_timestamp_seconds > 0 and on (job, instance) node_time_seconds
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "The grant of {{ $labels.instance }} has {{ humanizeDuration $value }} left"
+          runbook_url: docs/runbook.md#snowflakegrantending

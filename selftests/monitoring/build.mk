@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: MIT
-TESTS += selftests/monitoring/monitoring.py
+TESTS += selftests/monitoring/monitoring.py selftests/monitoring/scraped.py

@@ -55,6 +55,48 @@ tests:
               summary: bare cannot read /dev/snowflake
               runbook_url: docs/runbook.md#snowflakedevicedown
 
+  - name: a 45 s outage, and one that fell between two scrapes and changed the slot
+    interval: 15s
+    input_series:
+      - series: snowflake_refusals_total{instance="a",dc="1",worker="4",cause="clock_behind"}
+        values: 0x8 10000 20000 30000x30
+      - series: snowflake_refusals_total{instance="moved",dc="1",worker="5",cause="expired"}
+        values: 0x8 stale
+      - series: snowflake_refusals_total{instance="moved",dc="1",worker="6",cause="expired"}
+        values: _x9 500x30
+      - {series: 'snowflake_refusals_total{instance="blip",cause="expired"}', values: 0x8 2x30}
+      - {series: 'snowflake_refusals_total{instance="long ago",cause="expired"}', values: 900x40}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: SnowflakeRefusals}
+      - eval_time: 3m
+        alertname: SnowflakeRefusals
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, cause: clock_behind}
+            exp_annotations:
+              summary: "a has refused reads: clock_behind"
+              runbook_url: docs/runbook.md#snowflakerefusals
+          - exp_labels: {severity: critical, instance: moved, cause: expired}
+            exp_annotations:
+              summary: "moved has refused reads: expired"
+              runbook_url: docs/runbook.md#snowflakerefusals
+      - {eval_time: 9m, alertname: SnowflakeRefusals}
+
+  - name: ids ahead of the clock
+    interval: 1m
+    input_series:
+      - {series: 'snowflake_ahead_seconds{instance="a"}', values: 0 300-30x10}
+      - {series: 'snowflake_ahead_seconds{instance="caught up"}', values: 0 45 15 0x8}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: SnowflakeIdsAhead}
+      - eval_time: 7m
+        alertname: SnowflakeIdsAhead
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The ids of a are 2m 0s ahead
+              runbook_url: docs/runbook.md#snowflakeidsahead
+      - {eval_time: 11m, alertname: SnowflakeIdsAhead}
+
   - name: overflow
     interval: 1m
     input_series:

@@ -17,6 +17,8 @@ tests:
         values: Inf Inf Inf 9 7 10 8
       - series: snowflake_grant_remaining_seconds{instance="10m, through a 4m outage"}
         values: 600 540 480 420 360 600 590
+      - series: snowflake_grant_remaining_seconds{instance="10s, after 23h were given back"}
+        values: 82800 82740 9 7 10 8 9
     promql_expr_test:
       - expr: count_over_time(ALERTS[6m])
         eval_time: 6m
@@ -58,6 +60,33 @@ tests:
         exp_alerts:
           - exp_labels: *labels
             exp_annotations: {summary: The grant of a has 0s left, runbook_url: *url}
+
+  - name: grants that end far past their windows
+    interval: 1m
+    input_series:
+      - {series: 'snowflake_grant_remaining_seconds{instance="a"}', values: 9 3600-60x8}
+      - {series: 'snowflake_worker_lease_window_seconds{instance="a"}', values: 10x9}
+      - {series: 'snowflake_grant_remaining_seconds{instance="httpd"}', values: 9 63072000-60x8}
+      - {series: 'snowflake_grant_remaining_seconds{instance="mended"}', values: 9 3600 9x7}
+      - {series: 'snowflake_worker_lease_window_seconds{instance="mended"}', values: 10x9}
+      - {series: 'snowflake_grant_remaining_seconds{instance="1d"}', values: 86400x9}
+      - {series: 'snowflake_worker_lease_window_seconds{instance="1d"}', values: 86400x9}
+      - series: snowflake_grant_remaining_seconds{instance="manual"}
+        values: Inf Inf Inf Inf Inf Inf Inf Inf Inf
+      - {series: 'snowflake_worker_lease_window_seconds{instance="manual"}', values: 10x9}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: SnowflakeGrantTooLong}
+      - eval_time: 7m
+        alertname: SnowflakeGrantTooLong
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: The grant of a ends far past its window
+              runbook_url: docs/runbook.md#snowflakegranttoolong
+          - exp_labels: {severity: warning, instance: httpd}
+            exp_annotations:
+              summary: The grant of httpd ends far past its window
+              runbook_url: docs/runbook.md#snowflakegranttoolong
 
   - name: renewals fail
     interval: 1m

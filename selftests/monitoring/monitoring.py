@@ -1,25 +1,20 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""snowflakectl metrics and the alert rules, under promtool and node_exporter."""
+"""snowflakectl metrics and the alert rules, under promtool."""
 import json
 import math
 import re
-import shutil
-import socket
 import subprocess
 import tempfile
 import unittest
-import urllib.request
 from pathlib import Path
 
 import yaml
 
 import tap
+from prometheus import BIN, PAGE, RULES
 
 HERE = Path(__file__).parent
-RULES = tap.ROOT / "monitoring/snowflake.rules.yml"
-TOOLS = Path(subprocess.check_output(
-    [tap.ROOT / "scripts/unpack", "prometheus", "prometheus-node-exporter"], text=True).strip())
 
 
 def samples(text):
@@ -28,12 +23,13 @@ def samples(text):
 
 
 def rules():
-    return yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
+    return [rule for group in yaml.safe_load(RULES.read_text())["groups"]
+            for rule in group["rules"]]
 
 
 class Case(unittest.TestCase):
     def promtool(self, *arguments, text=None):
-        done = subprocess.run([TOOLS / "usr/bin/promtool", *arguments], input=text, text=True,
+        done = subprocess.run([BIN / "promtool", *arguments], input=text, text=True,
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self.assertEqual(done.returncode, 0, done.stdout)
 
@@ -50,7 +46,7 @@ class Rules(Case):
             self.assertEqual(rule["annotations"]["runbook_url"], f"docs/runbook.md#{name.lower()}")
             self.assertIn(f"runbook.md#{name.lower()}", tests)
             self.assertIn(f"\n## {name}\n", (tap.ROOT / "docs/runbook.md").read_text())
-            self.assertIn(f"[{name}]", (tap.ROOT / "docs/monitoring.md").read_text())
+            self.assertIn(f"[{name}]", PAGE)
 
 
 class RealDevice(Case):
@@ -115,31 +111,8 @@ class RealDevice(Case):
         self.assertLess(set(self.seen["ready"]), set(self.seen["httpd"]))
 
     def test_docs_list_every_metric(self):
-        page = (tap.ROOT / "docs/monitoring.md").read_text()
         names = re.findall(r"# TYPE (\w+)", self.text["httpd"] + self.text["snowflaked"])
-        self.assertEqual([name for name in names if f"`{name}`" not in page], [])
-
-    def test_node_exporter_serves_all_that_the_rules_use(self):
-        folder = self.enterContext(tempfile.TemporaryDirectory())
-        for name in "leased", "snowflaked":
-            shutil.copy(self.folder / f"{name}.prom", folder)
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            exporter = subprocess.Popen(
-                ["sh", "-c", 'LISTEN_FDS=1 LISTEN_PID=$$ exec "$@" 3<&0', "-",
-                 TOOLS / "usr/bin/prometheus-node-exporter", "--web.systemd-socket",
-                 "--collector.disable-defaults", "--collector.textfile", "--log.level=error",
-                 f"--collector.textfile.directory={folder}"], stdin=listener)
-            self.addCleanup(exporter.wait)
-            self.addCleanup(exporter.kill)
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/metrics"
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(url, timeout=60) as response:
-            served = samples(response.read().decode())
-
-        self.assertEqual(served["node_textfile_scrape_error"], 0)
-        self.assertEqual(served['snowflake_ids_issued_total{dc="1",worker="4"}'], 1000000)
-        used = re.findall(r"(?<![:\w])(?:snowflake|node)_\w+", " ".join(r["expr"] for r in rules()))
-        self.assertLess(set(used), {series.partition("{")[0] for series in served})
+        self.assertEqual([name for name in names if f"`{name}`" not in PAGE], [])
 
 
 tap.main()
