@@ -54,7 +54,7 @@ class Tokens(Case):
             command = [HTTPD, "--listen", "127.0.0.1:0", "--token-file", self.token_file(data)]
             self.assertNotIn("secret", self.assert_fails(command, 1, message))
         self.assert_fails([*command[:-1], self.folder / "absent"], 1, "No such file")
-        self.assert_fails([*command[:-1], self.folder], 1, "Is a directory")
+        self.assert_fails([*command[:-1], self.folder], 1, "not a regular file")
 
     def test_line_that_is_no_token_is_refused(self):
         secret = "Abc123def456Abc123def456"
