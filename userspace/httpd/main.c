@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "common/advice.h"
 #include "common/log.h"
-#include "httpd/routes/refusal.h"
 #include "httpd/routes/routes.h"
 #include "httpd/server/access.h"
 #include "httpd/server/device.h"
@@ -33,11 +33,16 @@ static void fit_descriptor_limit(struct options *options)
 static void warn(const struct options *options, const struct listener *listener)
 {
 	struct snowflake_info info;
+	struct advice advice;
 	int err = device_info(&info);
 
-	if (err)
-		log_line(LOG_WARNING, "%s: %s; answering 503 until it can be read",
-			 snowflake_device_path(), refusal_cause(err, NULL));
+	if (err) {
+		explain_open(err, 0, &advice);
+		log_line(LOG_WARNING, "answering 503 for now: %s; %s", advice.problem,
+			 advice.remedy);
+	} else if (snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_LOCAL) {
+		log_line(LOG_WARNING, LOCAL_NOTICE);
+	}
 	if (!listener->local && !options->tls_cert)
 		log_line(LOG_WARNING, "tokens will cross the network unencrypted; see --tls-cert");
 }

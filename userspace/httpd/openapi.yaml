@@ -187,17 +187,24 @@ components:
 
     Status:
       type: object
-      required: [state, cause, device, token_required, decoder]
+      required: [state, cause, problem, remedy, source, notice, device, token_required, decoder]
       properties:
         state:
           type: string
           enum: [ready, cloned, unconfigured, out_of_range, expired, clock_behind, no_device]
         cause: {type: string, nullable: true, description: Why it is not ready.}
+        problem: {type: string, nullable: true, description: "In full, as snowflakectl status says."}
+        remedy: {type: string, nullable: true, description: What to do about the problem.}
+        source:
+          type: string
+          enum: [device, shm, local, http]
+          description: The kind of SNOWFLAKE_DEVICE. The service cannot use http.
+        notice: {type: string, nullable: true, description: Says that local is for development.}
         device:
           type: object
           nullable: true
-          required: [now, layout, time_field_ends, grant, ids_issued, clock_rollbacks,
-                     sequence_overflows]
+          required: [now, layout, time_field_ends, grant, behind_ms, resumes, ahead_ms, ids_issued,
+                     clock_rollbacks, sequence_overflows, refusals]
           properties:
             now: {$ref: "#/components/schemas/Time"}
             layout: {type: string}
@@ -210,9 +217,18 @@ components:
                 dc: {type: integer}
                 worker: {type: integer}
                 ends: {type: string, nullable: true, description: Null if it has no end.}
+            behind_ms: {type: integer, format: int64, description: 0 unless it is clock_behind.}
+            resumes: {type: string, nullable: true, description: When clock_behind ends.}
+            ahead_ms:
+              type: integer
+              description: How far ids are ahead of the clock under max_ahead_ms.
             ids_issued: {type: integer, format: int64}
             clock_rollbacks: {type: integer, format: int64}
             sequence_overflows: {type: integer, format: int64}
+            refusals:
+              type: object
+              description: Refused reads by all programs of the host, for each state.
+              additionalProperties: {type: integer, format: int64}
         token_required: {type: boolean}
         decoder:
           type: object

@@ -47,6 +47,10 @@ const char *refusal_cause(int err, const struct snowflake_info *info)
 	case -EACCES:
 	case -EPERM:
 		return "the service may not open the device";
+	case -ENOENT:
+		if (snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_SHM)
+			return "the shared file does not exist yet";
+		return snowflake_strerror(err);
 	default:
 		return snowflake_strerror(err);
 	}

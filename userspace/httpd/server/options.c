@@ -7,7 +7,7 @@
 static const char usage[] =
 	"usage: snowflake-httpd [OPTION]...\n"
 	"\n"
-	"Serves ids from /dev/snowflake over HTTP.\n"
+	"Serves ids over HTTP, from /dev/snowflake or the source in SNOWFLAKE_DEVICE.\n"
 	"\n"
 	"  --listen ADDR:PORT     where to listen, unless systemd passes a socket\n"
 	"                         (default " DEFAULT_LISTEN ")\n"

@@ -51,25 +51,29 @@ struct MHD_Response *response_json(json_t *body)
 	return response_text("application/json", text, size);
 }
 
+json_t *message_json(char *message)
+{
+	json_t *text = json_string(message);
+
+	if (text)
+		return text;
+	for (char *c = message; *c; c++)
+		if (!isascii(*c))
+			*c = '?';
+	return json_string(message);
+}
+
 struct MHD_Response *response_error(const char *code, const char *format, ...)
 {
 	char message[384];
 	va_list args;
-	json_t *text;
 
 	va_start(args, format);
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
 
-	/* A message may quote bytes of the request that are not UTF-8. */
-	text = json_string(message);
-	if (!text) {
-		for (char *c = message; *c; c++)
-			if (!isascii(*c))
-				*c = '?';
-		text = json_string(message);
-	}
-	return response_json(json_pack("{s:{s:s,s:o}}", "error", "code", code, "message", text));
+	return response_json(json_pack("{s:{s:s,s:o}}", "error", "code", code, "message",
+				       message_json(message)));
 }
 
 struct MHD_Response *response_retry_after(struct MHD_Response *response, int64_t ms)

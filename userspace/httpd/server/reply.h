@@ -8,6 +8,9 @@
 #include "common/util.h"
 #include "request.h"
 
+/* For text that quotes a request or a path. If it is not UTF-8, it is changed to ASCII. */
+json_t *message_json(char *message);
+
 /*
  * Each response_*() takes over its body, and returns NULL if that is NULL or memory is short.
  * response_header() and reply() accept NULL, so callers need no checks.
