@@ -141,8 +141,23 @@ class Refusals(Guest):
             r'request_id="r-1" dc=1 worker=4 last_ms=(\d+) now_ms=(\d+)\n').groups())
         self.assertEqual(last, (first >> 22) + EPOCH_MS)
         self.assertIn(last - now, range(3500_000, 3600_001))
+        status = service.get("/status").json
+        self.assertIn(status["device"]["behind_ms"], range(3500_000, 3600_001))
+        self.assertIn(f"ids resume at {status['device']['resumes']}", status["problem"])
+        self.assertIn("--rewind", status["remedy"])
+        self.assertEqual(status["device"]["refusals"]["clock_behind"], 1)
         step_clock(3600)
         self.assertGreater(service.post().json["ids"][0], first)
+
+    def test_step_that_is_ridden_out(self):
+        self.load("dc=1 worker=4 max_ahead_ms=3600000")
+        service = self.serve()
+        ids = service.post().json["ids"]
+        step_clock(-1800)
+        ids += service.post(count=10000).json["ids"]
+        self.assertEqual((len(ids), ids), (10001, sorted(set(ids))))
+        self.assertEqual(service.get("/healthz").status, 200)
+        self.assertIn(service.get("/status").json["device"]["ahead_ms"], range(1700_000, 1800_100))
 
     def test_grants(self):
         self.load("")

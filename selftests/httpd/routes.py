@@ -164,6 +164,32 @@ class Routes(Case):
             self.assertEqual("".join(f["binary"] for f in fields if f["role"] != "folded"), bits)
         self.assertIsNone(self.decode(id=random).json["time"])
 
+    def test_decode_finds_the_id_in_text(self):
+        tweet = "1541815603606036480"
+        for text in (f"https://x.com/a/status/{tweet}?s=20", f"<@{tweet}>", f"id: {tweet}.",
+                     f"Order #{tweet} failed at 12:30, twice"):
+            self.assertEqual(self.decode(id=text).json["id"], tweet, text)
+        several = self.decode(id=f"{tweet} or 867793854505943041")
+        self.assertEqual(several.verdict, (400, "INVALID_ID"))
+        self.assertRegex(several.error["message"], f"{tweet}.*867793854505943041")
+
+    def test_decode_in_other_shapes(self):
+        for layout, text, time in [
+            ("seata", "2207391485099498761", "2025-03-11T06:26:21.629Z"),
+            ("ulid", "0190b7f8-bb85-82b5-c942-8533325b988a", "2024-07-15T19:57:29.861Z"),
+            ("ulid", "01ARYZ6S41TSV4RRFFQ69G5FAV", "2016-07-30T22:36:16.385Z"),
+            ("all", "1541815603606036480", "2022-06-28T16:07:40.105Z"),
+        ]:
+            self.assertEqual(self.decode(id=text, layout=layout).json["time"], time)
+        self.assertEqual(self.decode(id=5, layout="ulid").verdict, (400, "INVALID_ID"))
+
+    def test_decode_gives_the_other_readings(self):
+        readings = self.decode(id="867793854505943041").json["readings"]
+        self.assertIn({"layout": "discord", "unix_ms": 1626968573930,
+                       "time": "2021-07-22T15:42:53.930Z", "plausible": True}, readings)
+        plausible = [each["plausible"] for each in readings]
+        self.assertEqual((plausible, plausible[-1]), (sorted(plausible, reverse=True), False))
+
     def test_decode_refusals(self):
         for query, code in [
             ("", "INVALID_REQUEST"), ("id=1&id=2", "INVALID_REQUEST"),

@@ -22,6 +22,8 @@ HTTPD = str(tap.BUILD / "bin/snowflake-httpd")
 SPEC_FILE = tap.ROOT / "userspace/httpd/openapi.yaml"
 SPEC = yaml.load(SPEC_FILE.read_text(), yaml.CSafeLoader)
 PATIENCE = 60
+# The memory for a connection that docs/http.md promises.
+BOUND = 160_000
 # Outside a guest, no test may reach a device that this machine happens to have.
 ENV = os.environ | ({} if "SNOWFLAKE_GUEST" in os.environ else {"SNOWFLAKE_DEVICE": "/nonexistent"})
 

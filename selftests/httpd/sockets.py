@@ -11,12 +11,10 @@ import ssl
 import subprocess
 
 import tap
-from service import ENV, HTTPD, Case, Service, raw_post, read_answer
+from service import BOUND, ENV, HTTPD, Case, Service, raw_post, read_answer
 from waiting import wait_for
 
 REQUEST = raw_post(type="ulid")
-# The memory for a connection that docs/http.md promises.
-BOUND = 150_000
 
 
 class Start(Case):

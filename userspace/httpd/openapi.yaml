@@ -69,10 +69,16 @@ paths:
       operationId: decodeId
       summary: Take an id, ULID or UUID apart.
       parameters:
-        - {name: id, in: query, required: true, schema: {type: string}}
+        - name: id
+          in: query
+          required: true
+          description: The id alone, or in a URL or a sentence that holds no other.
+          schema: {type: string}
         - name: layout
           in: query
-          description: A name that /status lists, or WIDTHS@EPOCH. The module's by default.
+          description: >-
+            A name that /status lists, WIDTHS@EPOCH, ulid or uuid; or all, for the first of the
+            readings. By default SNOWFLAKE_LAYOUT, else the source's, else twitter.
           schema: {type: string, example: "41,10,12@2020-01-01"}
         - name: encoding
           in: query
@@ -239,7 +245,7 @@ components:
 
     Decoded:
       type: object
-      required: [id, layout, bits, unix_ms, time, fields]
+      required: [id, layout, bits, unix_ms, time, fields, readings]
       properties:
         id: {type: string, description: A Snowflake id is in decimal.}
         layout: {type: string, description: "The layout used, or ulid, uuid7 and so on."}
@@ -261,5 +267,16 @@ components:
               bits: {type: integer}
               value: {type: string, description: "Decimal, or hex after 0x."}
               binary: {type: string, pattern: "^[01]*$"}
+        readings:
+          type: array
+          description: A 64-bit id's time under each built-in layout, the plausible ones first.
+          items:
+            type: object
+            required: [layout, unix_ms, time, plausible]
+            properties:
+              layout: {type: string}
+              unix_ms: {type: integer, format: int64}
+              time: {$ref: "#/components/schemas/Time"}
+              plausible: {type: boolean}
 
     Time: {type: string, example: "2026-03-01T08:30:00.250Z"}

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* GET /decode: the library's decoder, as JSON. */
+/* GET /decode: what "snowflakectl decode" shows, as JSON. */
 #include <string.h>
 
-#include <libsnowflake.h>
-
+#include "common/find.h"
 #include "handlers.h"
 
 static const char *const roles[] = {
@@ -32,19 +31,35 @@ static json_t *field_json(const struct snowflake_decoded *decoded,
 			 part->text, "binary", binary, (int)field->bits);
 }
 
-static json_t *decoded_json(const struct snowflake_decoded *decoded)
+static json_t *readings_json(const struct reading *readings, size_t count)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++) {
+		const struct snowflake_decoded *decoded = &readings[i].decoded;
+
+		if (decoded->bits == 64)
+			json_array_append_new(list, json_pack("{s:s,s:I,s:s,s:b}", "layout",
+							      decoded->layout, "unix_ms",
+							      (json_int_t)decoded->unix_ms, "time",
+							      TIME_TEXT(decoded->unix_ms),
+							      "plausible", readings[i].plausible));
+	}
+	return list;
+}
+
+static json_t *decoded_json(const struct snowflake_decoded *decoded, json_t *readings)
 {
 	bool timed = decoded->unix_ms != SNOWFLAKE_NO_TIME;
-	char time[SNOWFLAKE_TIME_SIZE];
 	json_t *fields = json_array();
 
 	for (unsigned int i = 0; i < decoded->part_count; i++)
 		json_array_append_new(fields, field_json(decoded, &decoded->parts[i]));
-	return json_pack("{s:s,s:s,s:i,s:o?,s:s?,s:o}", "id", decoded->text, "layout",
+	return json_pack("{s:s,s:s,s:i,s:o?,s:s?,s:o,s:o}", "id", decoded->text, "layout",
 			 decoded->layout, "bits", (int)decoded->bits, "unix_ms",
 			 timed ? json_integer(decoded->unix_ms) : NULL, "time",
-			 timed ? snowflake_format_time(decoded->unix_ms, time) : NULL, "fields",
-			 fields);
+			 timed ? TIME_TEXT(decoded->unix_ms) : NULL, "fields", fields, "readings",
+			 readings);
 }
 
 struct query {
@@ -88,11 +103,13 @@ static enum MHD_Result refuse(struct request *request, const char *code, const c
 
 enum MHD_Result route_decode(struct request *request)
 {
-	unsigned int encoding = SNOWFLAKE_ENCODING_DEC;
+	struct decoder decoder = { .encoding = SNOWFLAKE_ENCODING_DEC };
+	struct reading readings[MAX_READINGS];
 	struct snowflake_decoded decoded;
-	struct snowflake_layout layout;
 	struct snowflake_cause cause;
 	struct query query = {};
+	struct id_bits bits;
+	size_t count;
 
 	MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, take_argument,
 				    &query);
@@ -100,14 +117,17 @@ enum MHD_Result route_decode(struct request *request)
 		return refuse(request, "INVALID_REQUEST", query.mistake);
 	if (!query.id)
 		return refuse(request, "INVALID_REQUEST", "name the id, as in /decode?id=123");
-	if (query.encoding && snowflake_parse_encoding(query.encoding, &encoding, &cause))
+	if (query.encoding && snowflake_parse_encoding(query.encoding, &decoder.encoding, &cause))
 		return refuse(request, "INVALID_REQUEST", cause.text);
-
-	if (!query.layout)
-		snowflake_default_layout(&layout);
-	else if (snowflake_parse_layout(query.layout, &layout, &cause))
+	if (decoder_set_layout(&decoder, query.layout, &cause))
 		return refuse(request, "INVALID_LAYOUT", cause.text);
-	if (snowflake_decode(query.id, strlen(query.id), &layout, encoding, &decoded, &cause))
+	if (find_one(&decoder, query.id, strlen(query.id), &bits, &cause) ||
+	    decoder_decode(&decoder, &bits, &decoded, &cause))
 		return refuse(request, "INVALID_ID", cause.text);
-	return reply(request, MHD_HTTP_OK, response_json(decoded_json(&decoded)));
+
+	count = decoder_readings(&bits, readings);
+	if (decoder.all && count)
+		decoded = readings[0].decoded;
+	return reply(request, MHD_HTTP_OK,
+		     response_json(decoded_json(&decoded, readings_json(readings, count))));
 }
