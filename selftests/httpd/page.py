@@ -6,8 +6,6 @@ It leaves screenshots in the build folder, under screenshots/.
 """
 import os
 import shutil
-import socket
-import subprocess
 import unittest
 
 from selenium import webdriver
@@ -16,32 +14,45 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
 import tap
+from served import ServedGuest
+from service import ENV, Case
 from waiting import wait_for
 
 TWEET = "1541815603606036481"
 ULID = "01ARYZ6S41TSV4RRFFQ69G5FAV"
 UUID7 = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"
-
-
-def free_ports(count):
-    sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [each.getsockname()[1] for each in sockets]
-    for each in sockets:
-        each.close()
-    return ports
-
-
-OPEN, GUARDED, SWITCH = free_ports(3)
-
-
-def start_guest():
-    forwards = [f"--forward={port}" for port in (OPEN, GUARDED, SWITCH)]
-    guest = subprocess.Popen([tap.ROOT / "selftests/vm/run", *forwards, "--",
-                              "selftests/httpd/page-guest", *map(str, (OPEN, GUARDED, SWITCH))],
-                             stdout=subprocess.PIPE, text=True, cwd=tap.ROOT)
-    unittest.addModuleCleanup(guest.wait)
-    unittest.addModuleCleanup(guest.terminate)
-    return guest
+DISCORD = "867793854505943041"
+# A bad network for the page. An answer to a path that starts with network.slow is held until
+# network.release(). A request for network.broken fails; "?broken" starts so for decode.
+NETWORK = """{
+    const real = fetch, held = [];
+    window.network = {slow: null, broken: null, held,
+                      release: () => held.splice(0).reverse().forEach((go) => go())};
+    window.fetch = async (path, options) => {
+        const slow = network.slow && path.startsWith(network.slow);
+        if (network.broken && path.startsWith(network.broken)) throw new TypeError("no network");
+        const response = await real(path, {...options, signal: null});
+        const body = await response.json();
+        if (slow) await new Promise((go) => held.push(go));
+        return Object.assign(response, {json: () => body});
+    };
+    if (location.search === "?broken") network.broken = "decode";
+}"""
+# What sticks out of the screen or of its own box, and labels that break inside a word.
+CUT_OFF = """
+    const breaksWord = (node) => [...node.childNodes].some((text) =>
+        [...text.data?.matchAll(/[A-Za-z]+/g) ?? []].some((word) => {
+            const range = new Range();
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            return range.getClientRects().length > 1;
+        }));
+    return [...document.querySelectorAll("html, body *")].filter((node) =>
+        node.getBoundingClientRect().right > arguments[0] ||
+        node.matches("html, #id, th, td, button") && node.scrollWidth > node.clientWidth ||
+        node.id === "id" && node.scrollHeight > node.clientHeight ||
+        node.matches("button, small, label, th, dt, h1, h2, a") && breaksWord(node)
+    ).map((node) => node.id || node.textContent)"""
 
 
 def start_browser():
@@ -61,16 +72,19 @@ def start_browser():
 
 
 def setUpModule():
-    global browser
-    guest = start_guest()
+    global browser, guest, OPEN, GUARDED
+    guest = ServedGuest(ports=2)
+    unittest.addModuleCleanup(guest.close)
+    OPEN, GUARDED = guest.ports
     browser = start_browser()
-    assert guest.stdout.readline() == "ready\n"
+    browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": NETWORK})
+    guest.shell("insmod /snowflake.ko dc=1 worker=4; echo sesame >/tmp/tokens")
+    guest.serve(0, "snowflake-httpd --listen 127.0.0.1:$PORT")
+    guest.serve(1, "snowflake-httpd --listen 127.0.0.1:$PORT --token-file /tmp/tokens")
 
 
-def switch_grant(word):
-    with socket.create_connection(("127.0.0.1", SWITCH), 60) as connection:
-        connection.sendall(f"{word}\n".encode())
-        assert connection.makefile().readline() == "done\n"
+def js(script, *arguments):
+    return browser.execute_script(script, *arguments)
 
 
 def find(name):
@@ -86,7 +100,7 @@ def shows(name, text):
 
 
 def fields():
-    return dict(browser.execute_script(
+    return dict(js(
         "return [...document.querySelectorAll('#fields tr')]"
         ".map((row) => [row.cells[0].textContent, row.cells[2].textContent])"))
 
@@ -96,8 +110,40 @@ def bar():
 
 
 def paste(text):
-    browser.execute_script("arguments[0].focus(); arguments[0].select()", find("id"))
+    js("arguments[0].focus(); arguments[0].select()", find("id"))
     browser.execute_cdp_cmd("Input.insertText", {"text": text})
+
+
+def value(name):
+    return find(name).get_property("value")
+
+
+def marked():
+    return js("return [...document.querySelectorAll('[aria-invalid=true]')].map((box) => box.id)")
+
+
+def focused():
+    return js("return document.activeElement.id || document.activeElement.textContent")
+
+
+def hold(count):
+    wait_for("the held answers", lambda: js("return network.held.length") == count)
+
+
+def release():
+    """Delivers the held answers, the oldest last, and lets the page act on them."""
+    js("network.slow = null; network.release(); return new Promise((go) => setTimeout(go))")
+
+
+def clipboard():
+    """Pastes into the page's own box."""
+    js("arguments[0].value = ''; arguments[0].focus()", find("id"))
+    ActionChains(browser).key_down(Keys.CONTROL).send_keys("v").key_up(Keys.CONTROL).perform()
+    return value("id")
+
+
+def entries():
+    return js("return [...document.querySelectorAll('#recent button')].map((b) => b.textContent)")
 
 
 def screenshot(name):
@@ -106,15 +152,17 @@ def screenshot(name):
     browser.save_screenshot(str(folder / f"{name}.png"))
 
 
-class Page(unittest.TestCase):
-    def visit(self, port=OPEN, width=1280, scheme="light", link=""):
+class Page(Case):
+    def visit(self, port=None, width=1280, scheme="light", link="", height=1250, font=16,
+              state="ready · dc 1 · worker 4"):
+        browser.execute_cdp_cmd("Page.setFontSizes", {"fontSizes": {"standard": font}})
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": width, "height": 1250, "deviceScaleFactor": 1, "mobile": width < 500})
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 500})
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
             "features": [{"name": "prefers-color-scheme", "value": scheme}]})
         browser.get("about:blank")
-        browser.get(f"http://127.0.0.1:{port}/{link}")
-        shows("state", "ready · dc 1 · worker 4")
+        browser.get(f"http://127.0.0.1:{port or OPEN}/{link}")
+        shows("state", state)
 
     def tearDown(self):
         # Chromium also logs each 4xx and 5xx, as "network".
@@ -127,15 +175,15 @@ class Page(unittest.TestCase):
         for layout, shape in [("twitter", r"^\d{19}$"), ("ulid", r"^[0-9A-Z]{26}$"),
                               ("uuid7", r"^[0-9a-f-]{14}7[0-9a-f-]{21}$")]:
             press(Keys.TAB, Keys.ENTER)
-            shows("about", f"read as {layout}")
-            made = find("id").get_property("value")
+            shows("read-as", f"read as {layout}")
+            made = value("id")
             self.assertRegex(made, shape)
             if layout == "twitter":
                 self.assertEqual((fields()["dc"], fields()["worker"]), ("1", "4"))
                 self.assertEqual(bar(), f"{int(made):064b}")
                 screenshot("desktop")
-        self.assertEqual(len(find("recent").find_elements(By.TAG_NAME, "button")), 3)
-        fetched = browser.execute_script(
+        self.assertEqual(len(entries()), 3)
+        fetched = js(
             "return performance.getEntriesByType('resource').map((entry) => entry.initiatorType)")
         self.assertEqual(set(fetched), {"fetch"})
 
@@ -143,46 +191,177 @@ class Page(unittest.TestCase):
         self.visit()
         script = """return fetch("internal/ids", {method: "POST", body: arguments[0]})
             .then((response) => response.json()).then(({ids}) => [new Set(ids).size, ids])"""
-        distinct, ids = browser.execute_script(script, '{"count": 100, "format": "string"}')
+        distinct, ids = js(script, '{"count": 100, "format": "string"}')
         self.assertEqual(distinct, 100)
         self.assertIn(1, [int(high) - int(low) for low, high in zip(ids, ids[1:])])
-        self.assertLess(browser.execute_script(script, '{"count": 100}')[0], 100)
+        self.assertLess(js(script, '{"count": 100}')[0], 100)
 
     def test_decodes_and_copies_without_losing_a_digit(self):
         self.visit()
         paste(f' "{TWEET}",\n')
         shows("time", "2022-06-28 16:07:40.105 UTC")
         self.assertEqual((bar(), fields()["sequence"]), (f"{int(TWEET):064b}", "1"))
-        colours = browser.execute_script(
+        colours = js(
             "return [...document.getElementById('bar').children]"
             ".map((cell) => getComputedStyle(cell).borderBottomColor)")
         self.assertEqual([colours.count(each) for each in dict.fromkeys(colours)],
                          [1, 41, 5, 5, 12])
-
-        paste(TWEET)
-        press(Keys.ENTER)
-        wait_for("the button", find("copy").is_enabled)
         press(Keys.TAB, Keys.ENTER)
         shows("copy", "Copied")
-        browser.execute_script("arguments[0].value = ''; arguments[0].focus()", find("id"))
-        ActionChains(browser).key_down(Keys.CONTROL).send_keys("v").key_up(Keys.CONTROL).perform()
-        self.assertEqual(find("id").get_property("value"), TWEET)
+        self.assertEqual(clipboard(), TWEET)
+
+    def test_copies_where_there_is_no_clipboard_api(self):
+        self.visit(link=f"#id={ULID.lower()}")
+        shows("read-as", "ulid")
+        js("navigator.clipboard.writeText = null")
+        find("copy").click()
+        shows("copy", "Copied")
+        self.assertEqual((focused(), clipboard()), ("copy", ULID))
+
+    def test_finds_the_id_in_a_url_and_links_only_that(self):
+        self.visit()
+        paste(f"see https://x.com/secret/status/{TWEET}?s=20")
+        shows("about", f"id {TWEET}")
+        self.assertEqual(js("return location.hash"), f"#id={TWEET}&layout=twitter")
+        paste("hunter2")
+        shows("decode-error", "digit")
+        self.assertEqual((js("return location.hash"), marked()), ("", ["id"]))
+
+    def test_a_hundred_ids(self):
+        self.visit(height=700)
+        find("make-ulid").click()
+        shows("made-count", "1 id")
+        for count in "0", "10001", "1.5", "1e2", "":
+            js("arguments[0].value = arguments[1]", find("count"), count)
+            find("make-snowflake").click()
+            self.assertEqual((marked(), focused()), (["count"], "count"), count)
+        press("100", Keys.ENTER)
+        shows("made-count", "100 ids")
+        shows("read-as", "twitter")
+        ids = entries()
+        self.assertEqual((len(set(ids)), marked()), (100, []))
+        screenshot("hundred")
+        find("copy-all").click()
+        shows("copy-all", "Copied")
+        press(Keys.TAB, Keys.DOWN, Keys.ENTER)
+        self.assertEqual((value("id"), focused()), (ids[1], ids[1]))
+        press(Keys.TAB)
+        self.assertEqual((focused(), clipboard().split("\n")), ("API", ids))
+
+    def test_slow_decode_shows_nothing_stale(self):
+        self.visit(link=f"#id={TWEET}")
+        shows("read-as", "twitter")
+        js("network.slow = 'decode'")
+        paste(ULID)
+        hold(1)
+        self.assertEqual([find(name).is_displayed() for name in ("pending", "fields", "time")],
+                         [True, False, False])
+        find("copy").click()
+        self.assertEqual(find("copy").text, "Copy")
+        paste(UUID7)
+        hold(2)
+        release()
+        self.assertEqual((find("read-as").text, find("pending").text), ("read as uuid7", ""))
+
+    def test_late_id_does_not_replace_a_paste(self):
+        self.visit()
+        js("network.slow = 'internal'")
+        find("make-snowflake").click()
+        shows("make-status", "Making")
+        hold(1)
+        paste(ULID)
+        release()
+        shows("read-as", "ulid")
+        self.assertEqual((value("id"), len(entries()), find("make-status").text), (ULID, 1, ""))
+
+    def test_link_survives_a_failed_decode_which_is_tried_again(self):
+        link = f"#id={DISCORD}&layout=discord"
+        self.visit(link=f"?broken{link}")
+        shows("decode-error", "does not answer")
+        self.assertEqual((js("return location.hash"), marked()), (link, []))
+        js("network.broken = null")
+        shows("read-as", "discord")
+        self.assertFalse(find("decode-error").is_displayed())
+
+    def test_link_reads_the_same_on_a_host_with_another_layout(self):
+        other = self.serve(env=ENV | {"SNOWFLAKE_LAYOUT": "41,3,7,12@2021-01-01"})
+        self.visit(other.port, state="no device")
+        paste(str(5 << 22 | 6 << 19))
+        shows("time", "2021-01-01 00:00:00.005")
+        self.visit(link=js("return location.hash"))
+        shows("time", "2021-01-01 00:00:00.005")
+        self.assertEqual(fields()["dc"], "6")
+
+    def test_foreign_id_gets_a_warning_and_the_other_readings(self):
+        self.visit(link=f"#id={TWEET}&layout=twitter")
+        shows("read-as", "twitter")
+        self.assertFalse(find("doubt").is_displayed())
+        paste(DISCORD)
+        shows("doubt", "assumes the layout twitter")
+        self.visit()
+        paste(DISCORD)
+        shows("doubt", "assumes the layout twitter")
+        screenshot("doubt")
+        (button,) = find("readings").find_elements(By.XPATH, "button[contains(., 'discord')]")
+        self.assertIn("2021-07-22", button.text)
+        button.click()
+        shows("headline", "read as discord")
+        self.assertEqual((find("doubt").is_displayed(), focused()), (False, "layout"))
+        paste(str(2**62))
+        shows("doubt", "in the future")
+        find("make-snowflake").click()
+        shows("read-as", "twitter")
+        self.assertFalse(find("doubt").is_displayed())
+
+    def test_bad_custom_layout_marks_its_own_box(self):
+        for link in f"#id={TWEET}", "":
+            self.visit(link=link)
+            find("layout").send_keys("custom")
+            for keys, cause in ("x", "epoch"), (Keys.BACKSPACE * 30, "Type the layout"):
+                find("custom").send_keys(keys)
+                wait_for("the mark", lambda: marked() == ["custom"])
+                shows("decode-error", cause)
+                self.assertEqual((find("result").is_displayed(), focused()), (False, "custom"))
+
+    def test_entry_of_the_list_comes_into_view_on_a_phone(self):
+        self.visit(width=390, height=600)
+        find("make-snowflake").click()
+        shows("read-as", "twitter")
+        js("scrollTo(0, 1e6)")
+        top = "return arguments[0].getBoundingClientRect().top"
+        self.assertLess(js(top, find("time")), 0)
+        js("document.querySelector('#recent button').click()")
+        wait_for("the scroll", lambda: 0 <= js(top, find("time")) < 500)
+
+    def test_age_keeps_up(self):
+        self.visit()
+        find("make-snowflake").click()
+        shows("read-as", "twitter")
+        self.addCleanup(guest.shell, "date -s '-3 hours'")
+        guest.shell("date -s '+3 hours'")
+        shows("age", "3 hours ago")
+
+    def test_local_is_said_to_be_for_development(self):
+        if os.path.exists("/dev/snowflake"):
+            self.skipTest("optional: local refuses to open on a host with the module")
+        self.visit(self.serve(env=ENV | {"SNOWFLAKE_DEVICE": "local"}).port, state="ready")
+        shows("notice", "for development")
 
     def test_layouts_and_links(self):
         self.visit(link=f"#id={TWEET}")
-        shows("about", "read as twitter")
+        shows("read-as", "read as twitter")
         find("layout").send_keys("discord")
-        shows("about", "read as discord")
+        shows("read-as", "read as discord")
         self.assertIn("process", fields())
         browser.refresh()
-        shows("about", "read as discord")
+        shows("read-as", "read as discord")
         self.visit(link=f"#id={5 << 22:x}&encoding=hex&layout=41,10,12@2021-01-01")
         shows("time", "2021-01-01 00:00:00.005 UTC")
         self.assertTrue(find("custom").is_displayed())
 
     def test_bad_input_is_explained_and_markup_stays_text(self):
         self.visit(link=f"#id={TWEET}")
-        shows("about", "read as twitter")
+        shows("read-as", "read as twitter")
         paste("2.1364E+18")
         shows("decode-error", "digits")
         self.assertFalse(find("result").is_displayed())
@@ -191,28 +370,26 @@ class Page(unittest.TestCase):
 
         markup = "<img src=x onerror=document.title='owned'>"
         paste(markup)
-        shows("decode-error", "'<'")
-        self.assertEqual(find("id").get_property("value"), markup)
+        shows("decode-error", "no id")
+        self.assertEqual(value("id"), markup)
         self.visit(link=f"#id=1&layout={markup}")
         shows("decode-error", "layout")
-        self.assertEqual(find("custom").get_property("value"), markup)
+        self.assertEqual(value("custom"), markup)
         self.assertEqual((browser.title, browser.find_elements(By.TAG_NAME, "img")),
                          ("snowflake", []))
 
     def test_nothing_is_cut_off_on_a_phone(self):
-        for width, scheme in (320, "light"), (390, "dark"):
-            self.visit(GUARDED if width == 320 else OPEN, width, scheme)
+        for port, width, scheme, font in [(GUARDED, 320, "light", 16), (OPEN, 390, "dark", 16),
+                                          (OPEN, 360, "light", 32)]:
+            self.visit(port, width, scheme, font=font, height=80 * font)
+            if port == OPEN:
+                find("make-snowflake").click()
+                shows("made-count", "1 id")
             for text, layout in (ULID, "ulid"), (UUID7, "uuid7"), (TWEET, "twitter"):
                 paste(text)
-                shows("about", f"read as {layout}")
-                screenshot(f"phone-{width}-{layout}")
-                self.assertEqual(browser.execute_script("""
-                    return [...document.querySelectorAll("html, main *")].filter((node) =>
-                        node.getBoundingClientRect().right > arguments[0] ||
-                        node.matches("html, #id, td, button") &&
-                        (node.scrollWidth > node.clientWidth ||
-                         node.id === "id" && node.scrollHeight > node.clientHeight)
-                    ).map((node) => node.id || node.tagName)""", width), [])
+                shows("read-as", f"read as {layout}")
+                self.assertEqual(js(CUT_OFF, width), [], (width, layout))
+            screenshot(f"phone-{width}")
 
     def test_token(self):
         self.visit(GUARDED)
@@ -222,22 +399,39 @@ class Page(unittest.TestCase):
         shows("make-error", "not valid")
         screenshot("token")
         press(Keys.BACKSPACE * 5, "sesame", Keys.ENTER)
-        shows("about", "read as ulid")
+        shows("read-as", "read as ulid")
         find("make-snowflake").click()
-        shows("about", "read as twitter")
+        shows("read-as", "read as twitter")
         self.assertFalse(find("make-error").is_displayed())
         self.assertNotIn("sesame", browser.current_url)
 
-    def test_follows_the_state(self):
+    def test_outage_shows_its_remedy_and_its_error_clears(self):
         self.visit(scheme="dark")
-        self.addCleanup(switch_grant, "set")
-        switch_grant("revoke")
-        shows("state", "unconfigured")
-        self.assertNotIn("worker", find("state").text)
-        find("make-uuid7").click()
-        shows("about", "read as uuid7")
+        guest.shell("snowflakectl revoke")
+        try:
+            shows("state", "unconfigured")
+            shows("remedy", "start snowflaked")
+            self.assertNotIn("worker", find("state").text)
+            find("make-uuid7").click()
+            shows("read-as", "read as uuid7")
+            find("make-snowflake").click()
+            shows("make-error", "No worker id is set; not issuing ids.")
+            shows("generator", "1 unconfigured")
+        finally:
+            guest.shell("snowflakectl set --dc 1 --worker 4")
+        shows("make-status", "Ready again")
+        self.assertEqual([find(name).text for name in ("make-error", "trouble")], ["", ""])
+        self.assertEqual(focused(), "make-snowflake")
+
+    def test_clock_set_back_an_hour(self):
+        self.visit()
+        guest.shell("snowflakectl next; date -s '-1 hour'")
+        self.addCleanup(guest.shell, "date -s '+1 hour'")
+        shows("cause", "clock rolled back")
         find("make-snowflake").click()
-        shows("make-error", "No worker id is set; not issuing ids.")
+        shows("generator", "1 clock behind")
+        self.assertRegex(find("problem").text, r"5\d min.* behind .* ids resume at 20")
+        self.assertIn("--rewind", find("remedy").text)
         screenshot("refusing")
 
 

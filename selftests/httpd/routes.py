@@ -185,8 +185,8 @@ class Routes(Case):
 
     def test_decode_gives_the_other_readings(self):
         readings = self.decode(id="867793854505943041").json["readings"]
-        self.assertIn({"layout": "discord", "unix_ms": 1626968573930,
-                       "time": "2021-07-22T15:42:53.930Z", "plausible": True}, readings)
+        self.assertIn({"layout": "discord", "unix_ms": (867793854505943041 >> 22) + 1420070400000,
+                       "time": "2021-07-22T15:42:57.744Z", "plausible": True}, readings)
         plausible = [each["plausible"] for each in readings]
         self.assertEqual((plausible, plausible[-1]), (sorted(plausible, reverse=True), False))
 

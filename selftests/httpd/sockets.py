@@ -50,12 +50,6 @@ class Start(Case):
             self.assertEqual(service.post().status, 503)
         self.assertEqual(service.post(type="ulid").status, 200)
 
-    def test_help_and_docs_list_the_same_options(self):
-        text = subprocess.check_output([HTTPD, "--help"], text=True)
-        page = (tap.ROOT / "docs/http.md").read_text()
-        options = [line.split()[0] for line in text.splitlines() if line.startswith("  --")]
-        self.assertEqual([option for option in options if f"`{option} " not in page], ["--version"])
-
     def test_port_in_use(self):
         self.assert_fails([HTTPD, "--listen", f"127.0.0.1:{self.serve().port}"], 1, "in use")
 

@@ -1,23 +1,45 @@
 // SPDX-License-Identifier: MIT
 // Ids stay strings throughout: a JavaScript number holds only 53 bits.
+// No control is ever disabled, because a disabled one drops the keyboard's focus.
 
 const POLL_MS = 2000;
 const PATIENCE_MS = 20000;
 const TYPING_MS = 150;
-const RECENT_MAX = 8;
-const ID_MAX = 500;
+const FUTURE_MS = 60000;
+const COUNT_MAX = 10000;
+const TEXT_MAX = 2000;
 
 const $ = (id) => document.getElementById(id);
-const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+const sentence = (text) => text ? `${text[0].toUpperCase()}${text.slice(1)}.` : "";
+const number = (value) => value.toLocaleString("en");
 const holds = (field, bit) => bit >= field.shift && bit < field.shift + field.bits;
 const readable = (time) => time.replace("T", " ").replace("Z", " UTC");
 
-// Ages are by the generator's clock, which made the ids, and not by the browser's.
-let clockAheadMs = 0;
-let decodeTurn = 0;
+// Each request takes the next number of its kind. Its answer counts only while that is the newest.
+const newest = { status: 0, decode: 0, make: 0 };
+// The generator's clock minus the browser's. Ages go by the clock that made the ids.
+let clockOffsetMs = 0;
+let device = null;
+let shown = null;
+let decodeAgain = false;
+// The id whose link set the layout box, or null if the user did. It vouches for no other id.
+let linkedId = null;
 let typingTimer;
-let turns = 0;
-let wanted = "snowflake";
+// Counts the user's changes to the decoder. An id that arrives after one does not replace it.
+let userEdits = 0;
+let made = [];
+let madeIsBatch = false;
+let makeType = "snowflake";
+// The last failure to make ids, if it will pass by itself.
+let outage = null;
+
+const now = () => Date.now() + clockOffsetMs;
+
+// For what the user does to the decoder.
+const edit = (action) => (event) => {
+  userEdits++;
+  action(event);
+};
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -31,20 +53,34 @@ function say(node, text) {
   node.hidden = !text;
 }
 
+// Call it before hiding or replacing what is in the container.
+function moveFocusOut(container, target) {
+  if (container.contains(document.activeElement)) target.focus({ preventScroll: true });
+}
+
+function markInvalid(boxes, culprit) {
+  for (const id of boxes) $(id).setAttribute("aria-invalid", id === culprit);
+}
+
+// An error is "passing" if the same request may succeed later.
 async function call(path, options) {
   let response, body;
   try {
     response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
     body = await response.json();
   } catch {
-    throw new Error(response ? `The service answered ${response.status}.`
-                             : "The service does not answer.");
+    throw Object.assign(new Error(response ? `The service answered ${response.status}.`
+                                           : "The service does not answer."), { passing: true });
   }
   if (response.ok) return body;
+  const code = body?.error?.code;
   const retry = response.headers.get("Retry-After");
-  const message = sentence(body.error?.message ?? `the service answered ${response.status}`);
-  throw Object.assign(new Error(retry ? `${message} Try again in ${retry} s.` : message),
-                      { code: body.error?.code });
+  const message = sentence(body?.error?.message ?? `the service answered ${response.status}`);
+  throw Object.assign(new Error(message), {
+    code,
+    passing: !code || response.status >= 429,
+    retryMs: 1000 * Number(retry) || 0,
+  });
 }
 
 function relative(ms) {
@@ -55,25 +91,44 @@ function relative(ms) {
   return new Intl.RelativeTimeFormat("en").format(Math.trunc(ms / 1000 / seconds), unit);
 }
 
-function showGenerator(device) {
+async function copy(button, text) {
+  let copied = true;
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    // Plain HTTP has no clipboard API, except on loopback.
+    document.oncopy = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+    };
+    copied = document.execCommand("copy");
+    document.oncopy = null;
+  }
+  say(button, copied ? "Copied" : "Failed");
+  setTimeout(() => say(button, button.dataset.label), 1500);
+}
+
+// The generator's state
+
+function showGenerator() {
   $("generator-section").hidden = !device;
   if (!device) return;
-  const { grant } = device;
-  const now = Date.parse(device.now);
-  clockAheadMs = now - Date.now();
-
-  let term = grant ? "no end" : "none";
-  if (grant?.ends) {
-    const left = Date.parse(grant.ends) - now;
+  let term = device.grant ? "no end" : "none";
+  if (device.grant?.ends) {
+    const left = Date.parse(device.grant.ends) - now();
     term = `${left > 0 ? "ends" : "ended"} ${relative(left)}`;
   }
+  const refusals = Object.entries(device.refusals).filter(([, count]) => count)
+    .map(([state, count]) => `${number(count)} ${state.replaceAll("_", " ")}`);
   const facts = Object.entries({
     "Grant": term,
     "Layout": device.layout,
     "Time field ends": device.time_field_ends.split("T")[0],
-    "Ids issued": device.ids_issued.toLocaleString("en"),
-    "Clock rollbacks": device.clock_rollbacks.toLocaleString("en"),
-    "Sequence overflows": device.sequence_overflows.toLocaleString("en"),
+    "Ids issued": number(device.ids_issued),
+    "Refusals": refusals.join("\n") || "0",
+    "Clock rollbacks": number(device.clock_rollbacks),
+    "Riding out a step": device.ahead_ms ? `${number(device.ahead_ms / 1000)} s ahead` : "no",
+    "Sequence overflows": number(device.sequence_overflows),
   });
   if (!$("generator").children.length) {
     $("generator").append(...facts.map(([name]) =>
@@ -82,38 +137,59 @@ function showGenerator(device) {
   $("generator").querySelectorAll("dd").forEach((node, i) => say(node, facts[i][1]));
 }
 
+function showState(state, cause, status = {}) {
+  device = status.device ?? null;
+  if (device) clockOffsetMs = Date.parse(device.now) - Date.now();
+  const grant = device?.grant;
+  say($("state"), state + (grant ? ` · dc ${grant.dc} · worker ${grant.worker}` : ""));
+  $("state").className = cause ? "bad" : "good";
+  say($("cause"), cause);
+  say($("problem"), status.problem === status.cause ? "" : sentence(status.problem));
+  say($("remedy"), status.remedy ? `Remedy: ${status.remedy}.` : "");
+  $("trouble").hidden = !cause && !status.problem;
+  $("trouble").className = cause ? "problem" : "warning";
+  showGenerator();
+}
+
 function showStatus(status) {
-  const grant = status.device?.grant;
-  const slot = grant ? ` · dc ${grant.dc} · worker ${grant.worker}` : "";
-  say($("state"), status.state.replaceAll("_", " ") + slot);
-  $("state").className = status.state === "ready" ? "good" : "bad";
-  say($("cause"), status.cause ? `No Snowflake ids: ${status.cause}.` : "");
+  showState(status.state.replaceAll("_", " "),
+            status.cause ? `No Snowflake ids: ${status.cause}.` : "", status);
+  say($("notice"), sentence(status.notice));
+  if (!status.token_required) moveFocusOut($("token-row"), $("make-snowflake"));
   $("token-row").hidden = !status.token_required;
   $("layout").options[0].text = status.device ? "this host's" : "default";
-  showGenerator(status.device);
 
   if (!$("encoding").options.length) {
-    $("layout").lastElementChild.before(...status.decoder.layouts.map((n) => new Option(n)));
-    $("encoding").append(...status.decoder.encodings.map((n) => new Option(n)));
-    if (location.hash) followLink();
+    $("layout").options[0].after(...status.decoder.layouts.map((name) => new Option(name)));
+    $("encoding").append(...status.decoder.encodings.map((name) => new Option(name)));
+    if (location.hash && !$("id").value) followLink();
   }
 }
 
 async function refresh() {
+  const turn = ++newest.status, earlier = outage;
   try {
-    showStatus(await call("status"));
+    const status = await call("status");
+    if (turn !== newest.status) return;
+    showStatus(status);
+    if (outage && outage === earlier && Date.now() >= outage.until &&
+        (status.state === "ready" || makeType !== "snowflake")) {
+      showMaking("Ready again. The last request made no ids.");
+    }
   } catch (error) {
-    say($("state"), "unreachable");
-    $("state").className = "bad";
-    say($("cause"), error.message);
-    showGenerator(null);
+    if (turn === newest.status) showState("unreachable", error.message);
   }
 }
 
 async function poll() {
-  if (!document.hidden || !$("encoding").options.length) await refresh();
+  if (!document.hidden || !$("encoding").options.length) {
+    if (decodeAgain) decode();
+    await refresh();
+  }
   setTimeout(poll, POLL_MS);
 }
+
+// Decoding
 
 // Dims every bit outside the field; null lights them all.
 function spotlight(field) {
@@ -147,70 +223,130 @@ function showFields(fields) {
   }
 }
 
-function showDecoded(result, problem = "") {
+// An id does not tell its layout, so a date that nobody chose the layout for is only a guess.
+function showDoubt(result) {
+  const others = result.readings.filter(({ layout, plausible }) =>
+    plausible && layout !== result.layout);
+  const chosen = $("layout").value && (linkedId === null || linkedId === $("id").value);
+  let doubt = "";
+  if (result.unix_ms > now() + (device?.ahead_ms ?? 0) + FUTURE_MS) {
+    doubt = `This time is in the future, so ${result.bits === 64 ? "the layout or " : ""}` +
+            "a clock is wrong.";
+  } else if (!chosen && others.length && !made.includes(result.id)) {
+    doubt = `This assumes the layout ${result.layout}. An id from elsewhere may have another.`;
+  }
+  say($("doubt-text"), doubt);
+  $("doubt").hidden = !doubt;
+  $("readings").replaceChildren(...others.map(({ layout, time }) => {
+    const onclick = edit(() => chooseLayout(layout));
+    return element("button", { onclick }, layout, element("small", {}, time.split("T")[0]));
+  }));
+}
+
+function showAge() {
+  say($("age"), shown?.time ? relative(shown.unix_ms - now()) : "");
+}
+
+function showDecoded(result, problem = "", culprit = "") {
+  shown = result;
+  moveFocusOut($("result"), $("layout"));
   say($("decode-error"), problem);
-  $("id").setAttribute("aria-invalid", Boolean(problem));
+  markInvalid(["id", "layout", "custom"], culprit);
+  $("answer").setAttribute("aria-busy", false);
   $("result").hidden = !result;
   $("empty").hidden = Boolean(result || problem);
-  $("copy").disabled = !result;
-  $("layout").disabled = $("encoding").disabled = result?.bits === 128;
+  $("copy").setAttribute("aria-disabled", !result);
   if (!result) return;
 
   const about = [];
-  if (result.time) {
-    const when = new Date(result.unix_ms);
-    about.push(relative(result.unix_ms - Date.now() - clockAheadMs));
-    if (when.getTimezoneOffset()) {
-      about.push(when.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" }));
-    }
+  const when = new Date(result.unix_ms);
+  if (result.time && when.getTimezoneOffset()) {
+    about.push(when.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "long" }));
   }
-  about.push(`read as ${result.layout}`);
-  if ($("id").value.trim().toLowerCase() !== result.id.toLowerCase()) about.push(result.id);
+  if ($("id").value.trim().toLowerCase() !== result.id.toLowerCase()) about.push(`id ${result.id}`);
   say($("time"), result.time ? readable(result.time) : "This id holds no time");
+  say($("read-as"), `read as ${result.layout}`);
   say($("about"), about.join(" · "));
   $("bar").setAttribute("aria-label", `The ${result.bits} bits, coloured by field`);
+  showAge();
+  showDoubt(result);
   showFields(result.fields);
 }
 
 function fitEntry() {
   $("id").style.height = "auto";
   if ($("id").value) $("id").style.height = `${$("id").scrollHeight + 2}px`;
+  if ($("layout").value !== "custom") moveFocusOut($("custom-row"), $("layout"));
   $("custom-row").hidden = $("layout").value !== "custom";
 }
 
+// Takes the old result off show, and makes every answer that is on its way stale.
+function beginDecoding() {
+  shown = null;
+  decodeAgain = false;
+  clearTimeout(typingTimer);
+  moveFocusOut($("answer"), $("layout"));
+  $("answer").setAttribute("aria-busy", true);
+  $("copy").setAttribute("aria-disabled", true);
+  fitEntry();
+  return ++newest.decode;
+}
+
+// Only the id goes into the address: the text around it may be private.
+function writeLink(result) {
+  const link = new URLSearchParams({ id: result.id });
+  if (result.bits === 64) link.set("layout", result.layout);
+  history.replaceState(null, "", `#${link}`);
+}
+
 async function decode() {
-  const turn = ++decodeTurn;
+  const turn = beginDecoding();
   const id = $("id").value.trim();
-  const layout = $("layout").value === "custom" ? $("custom").value : $("layout").value;
-  const query = new URLSearchParams({ id });
+  const custom = $("layout").value === "custom";
+  const layout = custom ? $("custom").value.trim() : $("layout").value;
+  if (custom && !layout) {
+    return showDecoded(null, "Type the layout, like 41,10,12@2020-01-01.", "custom");
+  }
+  if (id.length > TEXT_MAX) {
+    return showDecoded(null, "That is too long. Paste one id at a time.", "id");
+  }
+  if (!id && !custom) return showDecoded(null);
+
+  // With no id yet, 0 stands in, to have the layout checked.
+  const query = new URLSearchParams({ id: id || "0" });
   if (layout) query.set("layout", layout);
   if ($("encoding").selectedIndex > 0) query.set("encoding", $("encoding").value);
-  clearTimeout(typingTimer);
-  fitEntry();
-
-  let result = null, problem = "";
   try {
-    if (id.length > ID_MAX) problem = "That is too long for an id. Paste one at a time.";
-    else if (id) result = await call(`decode?${query}`);
+    const result = await call(`decode?${query}`);
+    if (turn !== newest.decode) return;
+    showDecoded(id ? result : null);
+    if (id) writeLink(result);
   } catch (error) {
-    problem = error.message;
+    if (turn !== newest.decode) return;
+    decodeAgain = error.passing;
+    const culprits = { INVALID_ID: "id", INVALID_LAYOUT: custom ? "custom" : "layout" };
+    showDecoded(null, error.message + (error.passing ? " Trying again." : ""),
+                culprits[error.code]);
   }
-  if (turn !== decodeTurn) return;
-  showDecoded(result, problem);
-  // Only an id goes into the address: what was pasted by mistake may be a secret.
-  history.replaceState(null, "", result ? `#${query}` : location.pathname);
 }
 
 function decodeSoon() {
-  decodeTurn++;
-  $("copy").disabled = true;
-  fitEntry();
-  clearTimeout(typingTimer);
+  beginDecoding();
   typingTimer = setTimeout(decode, TYPING_MS);
 }
 
-function open(id, layout = "", encoding = "") {
-  $("id").value = id;
+function chooseLayout(layout) {
+  $("layout").value = layout;
+  linkedId = null;
+  decode();
+}
+
+function dropLink() {
+  if (location.hash) history.replaceState(null, "", location.pathname + location.search);
+}
+
+function openId(id, layout = "", encoding = "") {
+  $("id").value = linkedId = id;
   $("layout").value = layout;
   if ($("layout").selectedIndex < 0) {
     $("layout").value = "custom";
@@ -218,62 +354,106 @@ function open(id, layout = "", encoding = "") {
   }
   $("encoding").value = encoding;
   if ($("encoding").selectedIndex < 0) $("encoding").selectedIndex = 0;
-  decode();
+  return decode();
 }
 
 function followLink() {
   const link = new URLSearchParams(location.hash.slice(1));
-  open(link.get("id") ?? "", link.get("layout") ?? "", link.get("encoding") ?? "");
+  openId(link.get("id") ?? "", link.get("layout") ?? "", link.get("encoding") ?? "");
 }
 
-function remember(id) {
-  $("recent").prepend(element("li", {}, element("button", { onclick: () => open(id) }, id)));
-  $("recent").children[RECENT_MAX]?.remove();
+// Making ids
+
+function showMaking(progress, problem = "", culprit = "") {
+  outage = null;
+  say($("make-status"), progress);
+  say($("make-error"), problem);
+  markInvalid(["token", "count"], culprit);
+  if (culprit === "token") $("token-row").hidden = false;
+  if (culprit) $(culprit).focus();
+}
+
+// Single ids add up. A batch stands alone, so that copying the list gives exactly that batch.
+function remember(ids) {
+  const batch = ids.length > 1;
+  const entries = ids.map((id) => element("li", {}, element("button", { tabIndex: -1 }, id)));
+  if (batch || madeIsBatch) {
+    moveFocusOut($("recent"), $("copy-all"));
+    $("recent").replaceChildren();
+    made = [];
+  }
+  made = [...ids, ...made];
+  madeIsBatch = batch;
+  $("recent").prepend(...entries);
+  $("recent").scrollTop = 0;
+  setTabStop(entries[0].firstChild);
+  say($("made-count"), made.length === 1 ? "1 id" : `${number(made.length)} ids`);
   $("recent-section").hidden = false;
 }
 
-function askForToken(message) {
-  $("token-row").hidden = false;
-  $("token").setAttribute("aria-invalid", true);
-  $("token").focus();
-  say($("make-error"), message);
+// The list is one stop for Tab, however long it is; the arrow keys move inside it.
+function setTabStop(button) {
+  $("recent").querySelector("[tabindex='0']")?.setAttribute("tabindex", -1);
+  button.tabIndex = 0;
+}
+
+function moveInList(event) {
+  const entry = event.target.closest("li");
+  const next = /^Arrow(Down|Right)$/.test(event.key) ? entry?.nextElementSibling
+             : /^Arrow(Up|Left)$/.test(event.key) && entry?.previousElementSibling;
+  if (!next) return;
+  event.preventDefault();
+  setTabStop(next.firstChild);
+  next.firstChild.focus();
+}
+
+async function openEntry({ target }) {
+  if (!target.matches("button")) return;
+  await openId(target.textContent);
+  $("answer").scrollIntoView({ block: "nearest" });
 }
 
 async function make(type) {
   const token = $("token").value.trim();
-  if (/[^!-~]/.test(token)) return askForToken("A token has no spaces or accented letters.");
+  const count = Number($("count").value.trim().replace(/[, ](?=\d{3}$)/, ""));
+  const turn = ++newest.make;
+  makeType = type;
+  if (/[^!-~]/.test(token)) {
+    return showMaking("", "A token has no spaces or accented letters.", "token");
+  }
+  if (!/^[\d, ]+$/.test($("count").value) || !(count >= 1 && count <= COUNT_MAX)) {
+    return showMaking("", `Ask for 1 to ${number(COUNT_MAX)} ids.`, "count");
+  }
+
+  const edits = userEdits;
+  showMaking("Making…");
   try {
-    const { ids: [id] } = await call("internal/ids", {
+    const { ids } = await call("internal/ids", {
       method: "POST",
       headers: { "Content-Type": "application/json",
                  ...(token && { Authorization: `Bearer ${token}` }) },
-      body: JSON.stringify({ type, format: "string" }),
+      body: JSON.stringify({ type, count, format: "string" }),
     });
-    say($("make-error"), "");
-    $("token").removeAttribute("aria-invalid");
-    $("flake").style.rotate = `${++turns * 60}deg`;
-    remember(id);
-    open(id);
+    if (turn !== newest.make) return;
+    showMaking("");
+    $("flake").style.rotate = `${turn * 60}deg`;
+    remember(ids);
+    if (edits === userEdits) await openId(ids[0]);
+    if (edits === userEdits && count > 1) $("recent-section").scrollIntoView({ block: "nearest" });
   } catch (error) {
-    if (error.code !== "UNAUTHORIZED") say($("make-error"), error.message);
-    else askForToken(token ? "That token is not valid." : "Enter a token to make ids.");
+    if (turn !== newest.make) return;
+    if (error.code === "UNAUTHORIZED") {
+      showMaking("", token ? "That token is not valid." : "Enter a token to make ids.", "token");
+    } else {
+      const waitMs = error.code === "RATE_LIMITED" ? error.retryMs : 0;
+      showMaking("", error.message + (waitMs ? ` Try again in ${waitMs / 1000} s.` : ""));
+      if (error.passing) outage = { until: Date.now() + waitMs };
+    }
   }
   refresh();
 }
 
-async function copy() {
-  const text = $("id").value.trim();
-  let copied = true;
-  try {
-    await navigator.clipboard.writeText(text);
-  } catch {
-    // Plain HTTP has no clipboard API, except on loopback.
-    $("id").select();
-    copied = document.execCommand("copy");
-  }
-  say($("copy"), copied ? "Copied" : "Ctrl+C");
-  setTimeout(() => say($("copy"), "Copy"), 1500);
-}
+// Events
 
 function onEnter(node, action) {
   node.addEventListener("keydown", (event) => {
@@ -284,13 +464,26 @@ function onEnter(node, action) {
 }
 
 for (const button of document.querySelectorAll("[data-type]")) {
-  button.onclick = () => make(wanted = button.dataset.type);
+  button.onclick = () => make(button.dataset.type);
 }
-onEnter($("token"), () => make(wanted));
+onEnter($("token"), () => make(makeType));
+onEnter($("count"), () => make(makeType));
 onEnter($("id"), decode);
-$("id").oninput = $("custom").oninput = decodeSoon;
-$("layout").onchange = $("encoding").onchange = decode;
-$("copy").onclick = copy;
-addEventListener("hashchange", followLink);
+$("id").oninput = edit(() => {
+  dropLink();
+  decodeSoon();
+});
+$("custom").oninput = edit(decodeSoon);
+$("layout").onchange = edit(() => chooseLayout($("layout").value));
+$("encoding").onchange = edit(decode);
+$("recent").onclick = edit(openEntry);
+$("recent").onkeydown = moveInList;
+$("copy").onclick = () => shown && copy($("copy"), shown.id);
+$("copy-all").onclick = () => copy($("copy-all"), made.join("\n"));
+addEventListener("hashchange", edit(followLink));
 addEventListener("resize", fitEntry);
+setInterval(() => {
+  showAge();
+  showGenerator();
+}, 1000);
 poll();
