@@ -108,7 +108,9 @@ static ssize_t next_block(void *data, uint64_t sent, char *block, size_t room)
 	struct id_list *list = data;
 	ssize_t size = put_ids(block, room < list->size - sent ? room - margin : room, list);
 
-	return size < 0 ? MHD_CONTENT_READER_END_WITH_ERROR : size;
+	if (size < 0)
+		return MHD_CONTENT_READER_END_WITH_ERROR;
+	return size;
 }
 
 static void free_list(void *data)
