@@ -3,7 +3,6 @@
 """The service on the real module. Runs in a guest that has no network card."""
 import fcntl
 import os
-import re
 import select
 import socket
 import struct

@@ -65,7 +65,8 @@ class Sources(Case):
         service = self.granted("--timeout", "600", SNOWFLAKE_LAYOUT="41,1,3,8@2020-01-01")
         for count in *range(1021, 1026), 1638, 10000:
             for form in "number", "string":
-                self.assertEqual(len(set(service.post(count=count, format=form).json["ids"])), count)
+                ids = service.post(count=count, format=form).json["ids"]
+                self.assertEqual(len(set(ids)), count)
 
     def test_memory_when_no_client_reads(self):
         service = self.granted("--timeout", "86400", "--rate-limit", "0")
