@@ -345,7 +345,7 @@ class Page(Case):
         if os.path.exists("/dev/snowflake"):
             self.skipTest("optional: local refuses to open on a host with the module")
         self.visit(self.serve(env=ENV | {"SNOWFLAKE_DEVICE": "local"}).port, state="ready")
-        shows("notice", "for development")
+        shows("warnings", "for development")
 
     def test_layouts_and_links(self):
         self.visit(link=f"#id={TWEET}")

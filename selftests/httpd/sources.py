@@ -45,7 +45,7 @@ class Sources(Case):
         self.assertEqual({each >> 12 & 1023 for each in ids}, {1 << 5 | 4})
         metrics = samples(service.get("/metrics").text)
         self.assertEqual(metrics['snowflake_ids_issued_total{dc="1",worker="4"}'], 10002)
-        self.assertIsNone(service.get("/status").json["notice"])
+        self.assertEqual(service.get("/status").json["warnings"], [])
 
         self.ctl("revoke")
         self.assertEqual(service.post().error["state"], "unconfigured")
@@ -88,7 +88,7 @@ class Sources(Case):
         self.assertEqual(len(set(ids)), 101)
         status = service.get("/status").json
         self.assertEqual((status["state"], status["source"]), ("ready", "local"))
-        self.assertIn("for development", status["notice"])
+        self.assertIn("for development", status["warnings"][0]["problem"])
         self.assertIn("for development", service.log())
 
     def test_layout_variable(self):

@@ -33,16 +33,15 @@ static void fit_descriptor_limit(struct options *options)
 static void warn(const struct options *options, const struct listener *listener)
 {
 	struct snowflake_info info;
-	struct advice advice;
+	struct advice advice[MAX_WARNINGS];
 	int err = device_info(&info);
+	size_t count = err ? 1 : explain_warnings(&info, advice);
 
-	if (err) {
-		explain_open(err, 0, &advice);
-		log_line(LOG_WARNING, "answering 503 for now: %s; %s", advice.problem,
-			 advice.remedy);
-	} else if (snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_LOCAL) {
-		log_line(LOG_WARNING, LOCAL_NOTICE);
-	}
+	if (err)
+		explain_open(err, 0, advice);
+	for (size_t i = 0; i < count; i++)
+		log_line(LOG_WARNING, "%s%s; %s", err ? "answering 503 for now: " : "",
+			 advice[i].problem, advice[i].remedy);
 	if (!listener->local && !options->tls_cert)
 		log_line(LOG_WARNING, "tokens will cross the network unencrypted; see --tls-cert");
 }

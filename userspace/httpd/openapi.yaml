@@ -193,7 +193,7 @@ components:
 
     Status:
       type: object
-      required: [state, cause, problem, remedy, source, notice, device, token_required, decoder]
+      required: [state, cause, problem, remedy, source, warnings, device, token_required, decoder]
       properties:
         state:
           type: string
@@ -205,7 +205,15 @@ components:
           type: string
           enum: [device, shm, local, http]
           description: The kind of SNOWFLAKE_DEVICE. The service cannot use http.
-        notice: {type: string, nullable: true, description: Says that local is for development.}
+        warnings:
+          type: array
+          description: What an admin should know in any state, as that local is for development.
+          items:
+            type: object
+            required: [problem, remedy]
+            properties:
+              problem: {type: string}
+              remedy: {type: string}
         device:
           type: object
           nullable: true

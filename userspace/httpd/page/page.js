@@ -127,7 +127,6 @@ function showGenerator() {
     "Ids issued": number(device.ids_issued),
     "Refusals": refusals.join("\n") || "0",
     "Clock rollbacks": number(device.clock_rollbacks),
-    "Riding out a step": device.ahead_ms ? `${number(device.ahead_ms / 1000)} s ahead` : "no",
     "Sequence overflows": number(device.sequence_overflows),
   });
   if (!$("generator").children.length) {
@@ -146,15 +145,15 @@ function showState(state, cause, status = {}) {
   say($("cause"), cause);
   say($("problem"), status.problem === status.cause ? "" : sentence(status.problem));
   say($("remedy"), status.remedy ? `Remedy: ${status.remedy}.` : "");
-  $("trouble").hidden = !cause && !status.problem;
-  $("trouble").className = cause ? "problem" : "warning";
+  $("trouble").hidden = !cause;
   showGenerator();
 }
 
 function showStatus(status) {
   showState(status.state.replaceAll("_", " "),
             status.cause ? `No Snowflake ids: ${status.cause}.` : "", status);
-  say($("notice"), sentence(status.notice));
+  say($("warnings"), status.warnings.map(({ problem, remedy }) =>
+    `${sentence(problem)} Remedy: ${remedy}.`).join("\n"));
   if (!status.token_required) moveFocusOut($("token-row"), $("make-snowflake"));
   $("token-row").hidden = !status.token_required;
   $("layout").options[0].text = status.device ? "this host's" : "default";

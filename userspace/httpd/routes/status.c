@@ -60,6 +60,19 @@ static json_t *device_json(const struct snowflake_info *info, const struct snowf
 			 (json_int_t)stats->sequence_overflows, "refusals", refusals_json(stats));
 }
 
+static json_t *warnings_json(const struct snowflake_info *info)
+{
+	struct advice warnings[MAX_WARNINGS];
+	size_t count = info ? explain_warnings(info, warnings) : 0;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, json_pack("{s:o,s:o}", "problem",
+						      message_json(warnings[i].problem), "remedy",
+						      message_json(warnings[i].remedy)));
+	return list;
+}
+
 static json_t *names_json(void)
 {
 	json_t *layouts = json_array(), *encodings = json_array();
@@ -79,7 +92,6 @@ enum MHD_Result route_status(struct request *request)
 		[SNOWFLAKE_SOURCE_LOCAL] = "local",
 		[SNOWFLAKE_SOURCE_HTTP] = "http",
 	};
-	enum snowflake_source source = snowflake_source_kind(NULL);
 	struct snapshot now;
 	int err = device_snapshot(&now);
 	const struct snowflake_info *known = err ? NULL : &now.info;
@@ -92,14 +104,13 @@ enum MHD_Result route_status(struct request *request)
 	} else {
 		explain_open(err, 0, &advice);
 	}
-	body = json_pack("{s:s,s:s?,s:o?,s:o?,s:s,s:s?,s:o?,s:b,s:o}", "state",
+	body = json_pack("{s:s,s:s?,s:o?,s:o?,s:s,s:o,s:o?,s:b,s:o}", "state",
 			 known ? snowflake_state_name(known->state) : "no_device", "cause",
 			 err ? refusal_cause(err, known) : NULL, "problem",
 			 *advice.problem ? message_json(advice.problem) : NULL, "remedy",
 			 *advice.remedy ? message_json(advice.remedy) : NULL, "source",
-			 sources[source], "notice",
-			 source == SNOWFLAKE_SOURCE_LOCAL ? LOCAL_NOTICE : NULL, "device",
-			 known ? device_json(known, &now.stats) : NULL, "token_required",
+			 sources[snowflake_source_kind(NULL)], "warnings", warnings_json(known),
+			 "device", known ? device_json(known, &now.stats) : NULL, "token_required",
 			 access_needs_token(), "decoder", names_json());
 	return reply(request, MHD_HTTP_OK, response_json(body));
 }

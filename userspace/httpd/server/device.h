@@ -9,9 +9,6 @@
 #include "common/snapshot.h"
 #include "request.h"
 
-#define LOCAL_NOTICE \
-	"the source 'local' is for development: another machine or user can make the same ids"
-
 int device_info(struct snowflake_info *info);
 int device_snapshot(struct snapshot *snapshot);
 
