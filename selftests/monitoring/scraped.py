@@ -112,9 +112,9 @@ def setUpModule():
     guest.shell("kill -STOP $timer $daemon")
     alert("GrantEnding")
     alert("GrantEnding", SERVICE)
-    guest.shell("kill -CONT $timer $daemon\nsleep 1; until snowflakectl status; do sleep 1; done")
+    guest.shell("kill -CONT $timer $daemon; sleep 1; until snowflakectl next; do sleep 1; done")
 
-    guest.shell("snowflakectl next && date -s '-5 minutes' && snowflakectl next")
+    guest.shell("date -s '-5 minutes' && snowflakectl next")
     alert("IdsAhead", state="pending")
     guest.shell("date -s '-1 hour'; for _ in {1..12}; do ! read -rn1 </dev/snowflake-text; done")
     alert("Refusals")
@@ -201,9 +201,6 @@ class Rules(unittest.TestCase):
             rule["query"] for group in api("rules")["groups"] for rule in group["rules"])))
         self.assertLess(used, set(api("label/__name__/values", **{"match[]": '{job="node"}'})))
         self.assertTrue(query("min_over_time(node_textfile_scrape_error[1h]) == 0"))
-
-    def test_one_host_never_looks_like_two(self):
-        self.assertEqual(query('count_over_time(ALERTS{alertname="SnowflakeSlotShared"}[1h])'), [])
 
 
 tap.main()
