@@ -58,7 +58,5 @@ int main(UNUSED int argc, char **argv)
 	fit_descriptor_limit(&options);
 	warn(&options, &listener);
 	server_run(&options, &listener, route);
-	device_exit();
-	access_exit();
 	return EXIT_SUCCESS;
 }

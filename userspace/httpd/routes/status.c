@@ -14,14 +14,19 @@ enum MHD_Result route_healthz(struct request *request)
 	static const char ready[] = "{\"state\": \"ready\"}\n";
 	struct snowflake_info info;
 	int err = device_info(&info);
+	const struct snowflake_info *known = err ? NULL : &info;
 
+	err = err ?: refusal_errno(&info);
 	if (err)
-		return reply(request, MHD_HTTP_SERVICE_UNAVAILABLE, refusal_response(err, NULL));
-	err = refusal_errno(&info);
-	if (err)
-		return reply(request, MHD_HTTP_SERVICE_UNAVAILABLE, refusal_response(err, &info));
+		return reply(request, MHD_HTTP_SERVICE_UNAVAILABLE, refusal_response(err, known));
 	return reply(request, MHD_HTTP_OK,
 		     response_text("application/json", strdup(ready), strlen(ready)));
+}
+
+/* Takes over @value. NULL stands for null. */
+static void put(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new(object, key, value ?: json_null());
 }
 
 static json_t *grant_json(const struct snowflake_info *info)
@@ -45,19 +50,24 @@ static json_t *refusals_json(const struct snowflake_stats *stats)
 static json_t *device_json(const struct snowflake_info *info, const struct snowflake_stats *stats)
 {
 	bool behind = info->state == SNOWFLAKE_STATE_CLOCK_BEHIND;
-	json_int_t ahead_ms = info->flags & SNOWFLAKE_INFO_AHEAD ? info->last_ms - info->now_ms : 0;
 	struct snowflake_layout layout;
+	json_t *device;
 
 	if (snowflake_layout_from_info(info, &layout))
 		return NULL;
-	return json_pack("{s:s,s:s,s:s,s:o?,s:I,s:s?,s:I,s:I,s:I,s:I,s:o}", "now",
-			 TIME_TEXT(info->now_ms), "layout", layout.name, "time_field_ends",
-			 TIME_TEXT(info->end_ms), "grant", grant_json(info), "behind_ms",
-			 (json_int_t)(behind ? info->resume_ms - info->now_ms : 0), "resumes",
-			 behind ? TIME_TEXT(info->resume_ms) : NULL, "ahead_ms", ahead_ms,
-			 "ids_issued", (json_int_t)stats->ids_issued, "clock_rollbacks",
-			 (json_int_t)stats->clock_rollbacks, "sequence_overflows",
-			 (json_int_t)stats->sequence_overflows, "refusals", refusals_json(stats));
+	device = json_object();
+	put(device, "now", json_string(TIME_TEXT(info->now_ms)));
+	put(device, "layout", json_string(layout.name));
+	put(device, "time_field_ends", json_string(TIME_TEXT(info->end_ms)));
+	put(device, "grant", grant_json(info));
+	put(device, "behind_ms", json_integer(behind ? info->resume_ms - info->now_ms : 0));
+	put(device, "resumes", behind ? json_string(TIME_TEXT(info->resume_ms)) : NULL);
+	put(device, "ahead_ms", json_integer(ahead_ms(info)));
+	put(device, "ids_issued", json_integer(stats->ids_issued));
+	put(device, "clock_rollbacks", json_integer(stats->clock_rollbacks));
+	put(device, "sequence_overflows", json_integer(stats->sequence_overflows));
+	put(device, "refusals", refusals_json(stats));
+	return device;
 }
 
 static json_t *warnings_json(const struct snowflake_info *info)
@@ -96,7 +106,7 @@ enum MHD_Result route_status(struct request *request)
 	int err = device_snapshot(&now);
 	const struct snowflake_info *known = err ? NULL : &now.info;
 	struct advice advice;
-	json_t *body;
+	json_t *body = json_object();
 
 	if (known) {
 		err = refusal_errno(known);
@@ -104,13 +114,14 @@ enum MHD_Result route_status(struct request *request)
 	} else {
 		explain_open(err, 0, &advice);
 	}
-	body = json_pack("{s:s,s:s?,s:o?,s:o?,s:s,s:o,s:o?,s:b,s:o}", "state",
-			 known ? snowflake_state_name(known->state) : "no_device", "cause",
-			 err ? refusal_cause(err, known) : NULL, "problem",
-			 *advice.problem ? message_json(advice.problem) : NULL, "remedy",
-			 *advice.remedy ? message_json(advice.remedy) : NULL, "source",
-			 sources[snowflake_source_kind(NULL)], "warnings", warnings_json(known),
-			 "device", known ? device_json(known, &now.stats) : NULL, "token_required",
-			 access_needs_token(), "decoder", names_json());
+	put(body, "state", json_string(known ? snowflake_state_name(known->state) : "no_device"));
+	put(body, "cause", err ? json_string(refusal_cause(err, known)) : NULL);
+	put(body, "problem", *advice.problem ? message_json(advice.problem) : NULL);
+	put(body, "remedy", *advice.remedy ? message_json(advice.remedy) : NULL);
+	put(body, "source", json_string(sources[snowflake_source_kind(NULL)]));
+	put(body, "warnings", warnings_json(known));
+	put(body, "device", known ? device_json(known, &now.stats) : NULL);
+	put(body, "token_required", json_boolean(access_needs_token()));
+	put(body, "decoder", names_json());
 	return reply(request, MHD_HTTP_OK, response_json(body));
 }

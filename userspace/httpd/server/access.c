@@ -70,11 +70,6 @@ void access_reload(void)
 			 tokens.count == 1 ? "" : "s");
 }
 
-void access_exit(void)
-{
-	tokens_free(&tokens);
-}
-
 bool access_needs_token(void)
 {
 	return token_file;

@@ -9,7 +9,6 @@
 /* Reads the token file, if there is one. Dies on a failure. */
 void access_init(const struct options *options);
 void access_reload(void);
-void access_exit(void);
 
 bool access_needs_token(void);
 

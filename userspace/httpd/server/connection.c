@@ -3,7 +3,6 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
 
 #include "common/clock.h"
 #include "common/util.h"
@@ -33,11 +32,6 @@ bool connections_init(void)
 {
 	hangups = epoll_create1(EPOLL_CLOEXEC);
 	return hangups >= 0;
-}
-
-void connections_exit(void)
-{
-	close(hangups);
 }
 
 static void clear_request(struct connection *connection)

@@ -7,7 +7,6 @@
 
 /* Leaves the cause of a failure in errno. */
 bool connections_init(void);
-void connections_exit(void);
 
 void connection_notify(void *user, struct MHD_Connection *mhd, void **context,
 		       enum MHD_ConnectionNotificationCode event);

@@ -86,13 +86,9 @@ void device_serve(int64_t stale_ns)
 
 void device_close_idle(void)
 {
-	if (!used && TAILQ_EMPTY(&waiting))
-		device_exit();
+	if (!used && TAILQ_EMPTY(&waiting)) {
+		snowflake_close(device);
+		device = NULL;
+	}
 	used = false;
-}
-
-void device_exit(void)
-{
-	snowflake_close(device);
-	device = NULL;
 }

@@ -27,6 +27,4 @@ void device_serve(int64_t stale_ns);
 /* Closes the device if nothing has used it since the last call. */
 void device_close_idle(void);
 
-void device_exit(void);
-
 #endif

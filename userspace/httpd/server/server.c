@@ -218,6 +218,4 @@ void server_run(const struct options *options, const struct listener *listener,
 	log_limit_report();
 	free(server.tls_key);
 	free(server.tls_cert);
-	connections_exit();
-	close(server.signal_fd);
 }
