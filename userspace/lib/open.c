@@ -57,15 +57,8 @@ static int open_source(struct source **source, const char *name, unsigned int fl
 	struct sf_layout layout = { 0 };
 	const char *path = NULL;
 
-	if (kind == SNOWFLAKE_SOURCE_DEVICE) {
-		int err = snowflake_kernel_open(source, name, flags);
-
-		if (err == -ENOTTY)
-			snowflake_explain(
-				cause,
-				"not the binary snowflake device; a generator in a file is named shm:PATH");
-		return err;
-	}
+	if (kind == SNOWFLAKE_SOURCE_DEVICE)
+		return snowflake_kernel_open(source, name, flags);
 	if (kind == SNOWFLAKE_SOURCE_HTTP)
 		return -EPROTONOSUPPORT;
 	if (kind == SNOWFLAKE_SOURCE_SHM) {
@@ -95,6 +88,11 @@ static int open_handle(struct snowflake **sf, const char *name, unsigned int fla
 		return err;
 
 	err = source->control(source, SNOWFLAKE_IOC_INFO, &info);
+	/* Drivers disagree on the errno for an ioctl that is not theirs. */
+	if (err && snowflake_source_kind(name) == SNOWFLAKE_SOURCE_DEVICE)
+		err = refuse(
+			cause, ENOTTY,
+			"not the binary snowflake device; a generator in a file is named shm:PATH");
 	if (!err && is_named && !same_layout(&named, &info)) {
 		snowflake_layout_from_info(&info, &its);
 		err = refuse(cause, EMEDIUMTYPE, "it has the layout %s, but SNOWFLAKE_LAYOUT is %s",

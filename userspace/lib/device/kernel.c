@@ -33,32 +33,21 @@ static void kernel_close(struct source *source)
 	free(source);
 }
 
-static int check_device(int fd, unsigned int flags)
-{
-	struct snowflake_info info;
-
-	/* Drivers disagree on the errno for an ioctl that is not theirs. */
-	if (ioctl(fd, SNOWFLAKE_IOC_INFO, &info))
-		return -ENOTTY;
-	if (!(flags & SNOWFLAKE_NONBLOCK) && fcntl(fd, F_SETFL, 0))
-		return -errno;
-	return 0;
-}
-
 int snowflake_kernel_open(struct source **source, const char *path, unsigned int flags)
 {
 	int mode = flags & SNOWFLAKE_ADMIN ? O_RDWR : O_RDONLY;
 	/* O_NONBLOCK, so that a FIFO or a terminal at that path cannot hang us. */
 	int fd = open(path, mode | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	int err;
 
 	if (fd < 0)
 		return -errno;
-	err = check_device(fd, flags);
-	*source = err ? NULL : malloc(sizeof(**source));
+	/* Clearing the flag cannot fail on a file that we have just opened with it. */
+	if (!(flags & SNOWFLAKE_NONBLOCK))
+		fcntl(fd, F_SETFL, 0);
+	*source = malloc(sizeof(**source));
 	if (!*source) {
 		close(fd);
-		return err ? err : -ENOMEM;
+		return -ENOMEM;
 	}
 	**source = (struct source){ kernel_read, kernel_control, kernel_close, .fd = fd };
 	return 0;

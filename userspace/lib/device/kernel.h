@@ -4,7 +4,7 @@
 
 #include "source.h"
 
-/* -ENOTTY if @path is not the binary device. */
+/* The first control call shows whether @path is the binary device. */
 int snowflake_kernel_open(struct source **source, const char *path, unsigned int flags);
 
 #endif /* SNOWFLAKE_KERNEL_H */
