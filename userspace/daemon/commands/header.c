@@ -93,7 +93,9 @@ struct census header_census(const struct store_header *layout)
 
 void header_write_memo(const struct store_header *header)
 {
-	if (store_raise_memo(store, &(struct store_memo){ .header = *header }))
+	const struct store_memo memo = { .header = *header };
+
+	if (store_raise_memo(store, &memo))
 		log_line(LOG_WARNING, "store %s: cannot write the memo, which repair reads: %s",
 			 store_name(store), store_message(store));
 }

@@ -8,6 +8,7 @@
 #include "daemon/privileges.h"
 #include "daemon/service/actions.h"
 #include "daemon/service/loop.h"
+#include "daemon/service/publish.h"
 #include "daemon/setup.h"
 
 int run_command(const struct arguments *args)
@@ -23,19 +24,20 @@ int run_command(const struct arguments *args)
 	signal(SIGPIPE, SIG_IGN);
 	if (!device)
 		die("there is no %s: is the module loaded?", snowflake_device_path());
-	layout = header_from_info(&info);
-	actions_start(&lease, &info, setup_slot(&layout), false);
-
 	err = privileges_make_folder(config.runtime_dir);
+	publish_open();
+	privileges_drop();
+	/* Before the first warning, which a log that nobody reads would block. */
+	log_in_background();
 	if (err)
 		log_line(LOG_WARNING, "cannot set up %s: %s", config.runtime_dir,
 			 file_strerror(err));
-	privileges_drop();
-	log_in_background();
 	if (!geteuid() && !config.run_as)
 		log_line(LOG_WARNING,
 			 "there is no user snowflake; staying root, with no capability");
 
+	layout = header_from_info(&info);
+	actions_start(&lease, &info, setup_slot(&layout), false);
 	ok = loop_run(&lease, device);
 	if (ok && args->release)
 		ok = actions_release(device);

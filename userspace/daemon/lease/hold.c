@@ -445,8 +445,8 @@ static bool went_back(const struct lease_term *term, const struct record *record
 	if (term->phase != LEASE_ADOPTING && term->phase != LEASE_HOLDING)
 		return false;
 	/* A grant that only waited for a delay has lost nothing if the delay was taken back. */
-	if (term->granted_end_ms == term->granted_start_ms &&
-	    (term->phase == LEASE_HOLDING || has_our_token(term, record)))
+	if (term->granted_end_ms == term->granted_start_ms && record->state == RECORD_RELEASED &&
+	    has_our_token(term, record))
 		return false;
 	if ((version < term->acked_version && !record_is_repaired(record)) ||
 	    record->tenure.end_ms < term->granted_end_ms)

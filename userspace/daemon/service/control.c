@@ -106,7 +106,7 @@ void control_answer(struct control *control, const struct lease *lease,
 	else if (lease->problem[0])
 		snprintf(text, sizeof(text), "1accepted, but there is no lease yet: %s",
 			 lease->problem);
-	else if (behind_ms > config.window)
+	else if (info->state == SNOWFLAKE_STATE_CLOCK_BEHIND && behind_ms > config.window)
 		snprintf(
 			text, sizeof(text),
 			"1dc %u worker %u cannot issue before %s; configure another worker and run 'snowflaked move'",

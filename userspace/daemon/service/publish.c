@@ -14,6 +14,9 @@
 #include "outlet.h"
 #include "publish.h"
 
+/* Or a negative errno. */
+static int note_fd = -EBADF;
+
 /* A new file, which is locked before others may open it: a reader's lock could keep ours out. */
 static int create_locked(char *path)
 {
@@ -33,22 +36,29 @@ static int create_locked(char *path)
 	return err ?: fd;
 }
 
+void publish_open(void)
+{
+	char path[PATH_MAX];
+
+	note_fd = create_locked(note_path(path, config.runtime_dir));
+}
+
 static void write_note(const char *text)
 {
-	static int fd = -1, last_err;
+	static int last_err;
 	ssize_t len = strlen(text);
 	char path[PATH_MAX];
 	int err;
 
-	note_path(path, config.runtime_dir);
-	if (fd < 0)
-		fd = create_locked(path);
-	err = fd < 0 ? fd : 0;
-	if (!err && (pwrite(fd, text, len, 0) < 0 || ftruncate(fd, len)))
+	/* A sandbox may keep root out of a folder in which our user can write. */
+	if (note_fd < 0)
+		publish_open();
+	err = note_fd < 0 ? note_fd : 0;
+	if (!err && (pwrite(note_fd, text, len, 0) < 0 || ftruncate(note_fd, len)))
 		err = -errno;
 	if (err && err != last_err)
-		log_line(LOG_WARNING, "cannot write %s, which snowflakectl status shows: %s", path,
-			 file_strerror(err));
+		log_line(LOG_WARNING, "cannot write %s, which snowflakectl status shows: %s",
+			 note_path(path, config.runtime_dir), file_strerror(err));
 	last_err = err;
 }
 
