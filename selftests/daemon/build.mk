@@ -21,7 +21,8 @@ $(B)/selftests/fuzz/config: $(call objects,userspace/daemon/config.c)
 
 TEST_BUILD += $(SIM_PROGRAMS) $(B)/selftests/daemon/snowflaked-file-only
 TESTS += $(SIM_PROGRAMS)
-TESTS += selftests/daemon/guest.py@default,2 selftests/daemon/machines.py selftests/daemon/commands.py
+TESTS += selftests/daemon/guest.py@default,2
+TESTS += $(patsubst %,selftests/daemon/%.py,machines pool commands changes unprivileged)
 
 .PHONY: bench-daemon
 bench-daemon: $(B)/bin/snowflaked

@@ -6,24 +6,7 @@ import os
 import pwd
 
 import tap
-from common import EPOCH_MS, Case, make_id, now_ms
-
-# Four dcs of four workers, which is quick to create.
-SMALL = f"41,2,2,18@{EPOCH_MS}"
-FLOOR_MS = 1700000000000
-
-
-def small_id(ms, dc, worker):
-    return (ms - EPOCH_MS) << 22 | dc << 20 | worker << 18
-
-
-class HostCase(Case):
-    def setUp(self):
-        super().setUp()
-        self.env["SNOWFLAKE_DEVICE"] = str(self.folder / "no-device")
-
-    def init(self):
-        self.command("init", "--layout", SMALL, "--floor", FLOOR_MS)
+from common import EPOCH_MS, FLOOR_MS, SMALL, HostCase, make_id, now_ms, small_id
 
 
 class Config(HostCase):
@@ -131,6 +114,11 @@ class Usage(HostCase):
             "init --floor 01/02/2026": "--floor:",
             "init --floor now --after-id 1": "not both",
             "init --layout sonyflake": "cannot make ids",
+            "init --layout seata": "cannot make ids",
+            "init --layout 20,1,1,40@now-1s": "seq_bits must be 0 to 31",
+            "delay --dc 1 1": "needs --floor or --after-id",
+            "repair --header 1": "does not take '1'",
+            "repair --layout twitter 1": "goes with --header",
             "who": "needs an id",
             "who 2.1364E+18": "is not an id",
             "reserve 1": "give --dc",
@@ -143,6 +131,12 @@ class Usage(HostCase):
             with self.subTest(args):
                 self.assertIn(cause, self.command(*args.split(), status=2))
         self.assertEqual(self.slots(), {})
+
+    def test_abbreviations_still_work(self):
+        self.init()
+        self.assertIn("reserved for x", self.command("reserve", "--d", 1, "--fo=x", 1))
+        self.assertIn("is free", self.command("reserve", "--u", "--d=1", "--fl", "now", 1))
+        self.assertIn("usage:", self.command("--he"))
 
     def test_the_manual_has_every_command_and_option(self):
         manual = (tap.ROOT / "docs/snowflaked.md").read_text()
@@ -179,10 +173,12 @@ class Init(HostCase):
             with self.subTest(given):
                 self.assertIn(f"layout {stored},", self.command(
                     "init", "--layout", given, store=f"file:{self.store}{number}"))
+        self.assertIn("ran out at 2020-01-01", self.command(
+            "init", "--layout", "20,1,1,12@2020-01-01", "--floor", "2020-01-01", status=1))
         self.assertIn("16 bits", self.command("init", "--layout", "41,9,8,5@0", status=1))
 
     def test_no_other_command_creates_a_store(self):
-        for args in ["slots"], ["who", 1], ["reserve", 1], ["repair", 1]:
+        for args in ["slots"], ["who", 1], ["reserve", 1], ["repair", 1], ["delay", "--undo", 1]:
             self.assertIn("snowflaked init", self.command(*args, status=1, dc=1))
         self.assertFalse(self.store.exists())
 

@@ -15,10 +15,17 @@ import tap
 FILE_ONLY = tap.BUILD / "selftests/daemon/snowflaked-file-only"
 SNOWFLAKED = FILE_ONLY if "SNOWFLAKE_GUEST" in os.environ else tap.BUILD / "bin/snowflaked"
 EPOCH_MS = 1288834974657
+# Four dcs of four workers, which is quick to create.
+SMALL = f"41,2,2,18@{EPOCH_MS}"
+FLOOR_MS = 1700000000000
 
 
 def make_id(ms, dc, worker, sequence=0):
     return (ms - EPOCH_MS) << 22 | dc << 17 | worker << 12 | sequence
+
+
+def small_id(ms, dc, worker):
+    return (ms - EPOCH_MS) << 22 | dc << 20 | worker << 18
 
 
 def id_ms(number):
@@ -49,6 +56,7 @@ class Case(unittest.TestCase):
         done = subprocess.run([SNOWFLAKED, "--config", self.config, *map(str, args)], timeout=120,
                               env=self.environment(keys), capture_output=True, errors="replace")
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        self.warnings = done.stderr
         return done.stderr if status else done.stdout
 
     def slots(self, *args, **keys):
@@ -57,3 +65,12 @@ class Case(unittest.TestCase):
 
     def record_file(self, dc, worker):
         return self.store / "slots" / str(dc) / str(worker)
+
+
+class HostCase(Case):
+    def setUp(self):
+        super().setUp()
+        self.env["SNOWFLAKE_DEVICE"] = str(self.folder / "no-device")
+
+    def init(self):
+        self.command("init", "--layout", SMALL, "--floor", FLOOR_MS)

@@ -233,6 +233,21 @@ static void a_fast_clock_that_issued_ids(void)
 	expect(record_of(host)->tenure.end_ms > host->module.core.last_ms);
 }
 
+static void the_clock_jumps_again_just_before_the_grant_is_shortened(void)
+{
+	host->healthy = false;
+	host->idle = true;
+	step_clock(23 * HOUR);
+	host_set_skew(host, 0);
+	while (host->action != LEASE_SET && host->lease.counters.renewals < 1000)
+		run(1);
+	host->idle = false;
+	host->skew_ms = 22 * HOUR;
+	module_read(host);
+	step_clock(0);
+	expect(record_of(host)->tenure.end_ms > host->module.core.last_ms);
+}
+
 static void a_boot_with_a_clock_behind_its_record(void)
 {
 	host->healthy = false;
@@ -468,6 +483,7 @@ static const struct drill {
 	DRILL(move_to_any_slot, SHARED),
 	DRILL(a_fast_clock_that_issued_nothing, ALL),
 	DRILL(a_fast_clock_that_issued_ids, ALL),
+	DRILL(the_clock_jumps_again_just_before_the_grant_is_shortened, ALL),
 	DRILL(a_boot_with_a_clock_behind_its_record, ALL),
 	DRILL(a_wrong_delay_is_taken_back, ALL),
 	DRILL(a_wrong_floor_of_init_is_taken_back, 1 << FIXED),

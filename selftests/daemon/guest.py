@@ -184,6 +184,16 @@ class Faults(Started):
         self.command("repair", 4, window="1s")
         self.start().until_ready()
 
+    def test_a_crash_truncates_the_record_and_the_clock_comes_back_slow(self):
+        self.start().until_ready().kill()
+        end = self.recorded_end()
+        os.truncate(self.record_file(1, 4), 20)
+        self.load()
+        step_clock(-3600)
+        self.command("repair", 4)
+        self.assertIn("clock is", self.warnings)
+        self.assertGreaterEqual(self.recorded_end(), end)
+
     def test_a_truncated_header(self):
         os.truncate(self.store / "header", 0)
         self.assertIn("corrupt", self.command("run", status=1))
@@ -217,16 +227,43 @@ class Clocks(Started):
         step_clock(DAY / 2)
         daemon.until_state("ready")
 
-    def test_move_off_a_spoiled_slot(self):
+    def test_the_surplus_of_a_fast_clock_is_given_back(self):
+        step_clock(730 * DAY)
+        daemon = self.start(window="1h").until_ready()
+        step_clock(-730 * DAY)
+        daemon.until_said("giving back")
+        daemon.until("a nearer end", lambda: self.recorded_end() <= now_ms() + 3600000)
+        self.assertIsInstance(read_id(), int)
+        step_clock(2 * DAY)
+        daemon.until_said("confirm-clock")
+
+    def test_a_clock_behind_the_record_is_corrected_unattended(self):
+        self.start().until_ready().kill()
+        self.load()
+        step_clock(-3600)
+        daemon = self.start().until_state("clock_behind")
+        step_clock(3 * DAY)
+        daemon.until_ready()
+
+    def test_renewals_follow_ids_that_are_ahead(self):
+        self.load("max_ahead_ms=3600000")
+        self.start(window="1m").until_ready().stop()
+        newest = id_ms(self.take_id())
+        step_clock(-1800)
+        daemon = self.start(window="10m").until_ready().until_said("adopted")
+        daemon.until("a renewal", lambda: int(sysfs("not_after_ms")) >= newest + 600000)
+        self.assertGreaterEqual(id_ms(read_id()), newest)
+
+    def test_move_off_a_slot_with_ids_from_the_future(self):
         step_clock(50 * DAY)
         self.start(window="1h").until_ready()
-        spoiled = read_id()
+        future = read_id()
         step_clock(-50 * DAY)
         self.assertEqual(read_id(), "ETIME")
         self.assertIn("configure another worker", self.command("move", status=1))
         self.assertIn("dc 1 worker 5 issues ids", self.command("move", worker=5))
-        self.assertLess(self.take_id(), spoiled)
-        self.assertEqual(self.recorded_end(), id_ms(spoiled) + 1)
+        self.assertLess(self.take_id(), future)
+        self.assertEqual(self.recorded_end(), id_ms(future) + 1)
         self.assertIn("worker 4 is taken by web-4 until", self.command("move", status=1))
 
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The stored header and record: whatever decodes is safe to print, and encodes to the same text. */
+/* The stored header, memo and record: whatever decodes is safe to print, and encodes to the same text. */
 #include <stdio.h>
 
 #include "../../userspace/daemon/record/codec.h"
@@ -19,8 +19,16 @@ static void decode(const char *text, size_t len)
 	const struct slot slot = { 1, 4 };
 	char again[CODEC_SIZE];
 	struct store_header header;
+	char *terminated = strndup(text, len);
+	struct store_memo memo;
 	struct record record;
 
+	assert(terminated);
+	codec_salvage_record(terminated, &record);
+	check_tenure(&record.tenure);
+	free(terminated);
+	if (!codec_decode_memo(text, len, &memo))
+		assert(codec_encode_memo(again, &memo) == len && !memcmp(again, text, len));
 	if (!codec_decode_header(text, len, &header)) {
 		assert(header.dc_bits + header.worker_bits <= RECORD_SLOT_BITS);
 		assert(codec_encode_header(again, &header) == len && !memcmp(again, text, len));
