@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -59,55 +58,22 @@ enum lease_action cycle_lost_race(struct lease *lease)
 	return cycle_sleep(lease, lease->io.uptime_ms + jitter(lease, RACE_PAUSE_MS));
 }
 
-enum lease_action cycle_wait(struct lease *lease, const char *format, ...)
+enum lease_action cycle_end(struct lease *lease, enum cycle_ending ending, const char *format, ...)
 {
+	int64_t delay_ms = renew_ms(lease);
 	char text[LEASE_TEXT_SIZE];
 
 	FORMAT_INTO(text, format);
-	complain(lease, LOG_NOTICE, text);
-	return cycle_sleep(lease, lease->io.uptime_ms + jitter(lease, renew_ms(lease)));
-}
-
-static enum lease_action on_failed(struct lease *lease)
-{
-	return ask(lease, LEASE_FAILED, on_failed);
-}
-
-static enum lease_action end_in_failure(struct lease *lease, bool fatal, const char *text)
-{
-	int64_t delay_ms = FIRST_RETRY_MS << min64(lease->failures_in_row, 10);
-
-	lease->counters.failures++;
-	lease->failures_in_row++;
-	complain(lease, LOG_ERR, text);
-	if (fatal || (lease->settings.release_only && lease->failures_in_row >= RELEASE_ATTEMPTS))
-		return on_failed(lease);
-	delay_ms = jitter(lease, min64(delay_ms, renew_ms(lease)));
-	return cycle_sleep(lease, lease->io.uptime_ms + delay_ms);
-}
-
-enum lease_action cycle_retry(struct lease *lease, const char *format, ...)
-{
-	char text[LEASE_TEXT_SIZE];
-
-	FORMAT_INTO(text, format);
-	return end_in_failure(lease, false, text);
-}
-
-enum lease_action cycle_refuse(struct lease *lease, const char *format, ...)
-{
-	char text[LEASE_TEXT_SIZE];
-
-	FORMAT_INTO(text, format);
-	return end_in_failure(lease, !lease->served, text);
-}
-
-enum lease_action cycle_fail(struct lease *lease, const char *format, ...)
-{
-	char text[LEASE_TEXT_SIZE];
-
-	FORMAT_INTO(text, format);
-	return end_in_failure(lease, true, text);
+	complain(lease, ending == CYCLE_WAIT ? LOG_NOTICE : LOG_ERR, text);
+	if (ending != CYCLE_WAIT) {
+		delay_ms = min64(delay_ms, FIRST_RETRY_MS << min64(lease->failures_in_row, 10));
+		lease->counters.failures++;
+		lease->failures_in_row++;
+	}
+	if (ending == CYCLE_FAIL || (ending == CYCLE_REFUSE && !lease->served) ||
+	    (lease->settings.release_only && lease->failures_in_row >= RELEASE_ATTEMPTS))
+		return ask(lease, LEASE_FAILED, NULL);
+	return cycle_sleep(lease, lease->io.uptime_ms + jitter(lease, delay_ms));
 }
 
 /* Rule 7: what is missing or corrupt is never taken for empty. */
@@ -116,20 +82,9 @@ enum lease_action cycle_store_failed(struct lease *lease, const char *doing)
 	const struct lease_io *io = &lease->io;
 
 	pool_forget(&lease->pool);
-	if (io->result == STORE_MISSING)
-		return cycle_refuse(lease,
-				    "cannot %s, which is missing: %s; see 'snowflaked repair'",
-				    doing, io->cause);
-	if (io->result == STORE_CORRUPT)
-		return cycle_refuse(lease,
-				    "cannot %s, which is corrupt: %s; see 'snowflaked repair'",
-				    doing, io->cause);
+	if (io->result == STORE_MISSING || io->result == STORE_CORRUPT)
+		return cycle_refuse(lease, "cannot %s, which is %s: %s; see 'snowflaked repair'",
+				    doing, io->result == STORE_MISSING ? "missing" : "corrupt",
+				    io->cause);
 	return cycle_retry(lease, "cannot %s: %s", doing, io->cause);
-}
-
-enum lease_action cycle_module_failed(struct lease *lease, const char *doing)
-{
-	if (lease->io.err == -ECANCELED)
-		return cycle_begin(lease);
-	return cycle_fail(lease, "cannot %s: %s", doing, snowflake_strerror(lease->io.err));
 }

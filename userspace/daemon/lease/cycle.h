@@ -10,7 +10,8 @@
  *	hold.c		writes the slot's record, and then changes the grant
  *	cycle.c		sleeps, retries and failures
  *
- * A function named on_X handles the outcome of an action.
+ * A function named on_X handles the outcome of an action. For an action on the
+ * module, it is called only after a success.
  */
 #ifndef SNOWFLAKED_CYCLE_H
 #define SNOWFLAKED_CYCLE_H
@@ -25,6 +26,7 @@
 static inline enum lease_action ask(struct lease *lease, enum lease_action action,
 				    lease_handler *next)
 {
+	lease->asked = action;
 	lease->next = next;
 	lease->asked_ms = lease->io.uptime_ms;
 	lease->asked_now_ms = lease->io.now_ms;
@@ -71,15 +73,20 @@ enum lease_action cycle_begin(struct lease *lease);
 enum lease_action cycle_sleep(struct lease *lease, int64_t wake_ms);
 enum lease_action cycle_lost_race(struct lease *lease);
 
-/* Ends a cycle that met no fault and has nothing to claim yet. */
-enum lease_action cycle_wait(struct lease *lease, const char *format, ...) __printf(2, 3);
-/* Ends a cycle that failed, with back-off. */
-enum lease_action cycle_retry(struct lease *lease, const char *format, ...) __printf(2, 3);
-/* For what retrying will not mend: fatal at start-up, where an admin is watching. */
-enum lease_action cycle_refuse(struct lease *lease, const char *format, ...) __printf(2, 3);
-enum lease_action cycle_fail(struct lease *lease, const char *format, ...) __printf(2, 3);
+enum cycle_ending {
+	CYCLE_WAIT, /* no fault, but nothing to claim yet */
+	CYCLE_RETRY, /* with back-off */
+	CYCLE_REFUSE, /* retrying will not mend it: fatal at start-up, where an admin is watching */
+	CYCLE_FAIL,
+};
+
+enum lease_action cycle_end(struct lease *lease, enum cycle_ending ending, const char *format, ...)
+	__printf(3, 4);
+#define cycle_wait(lease, ...)	 cycle_end(lease, CYCLE_WAIT, __VA_ARGS__)
+#define cycle_retry(lease, ...)	 cycle_end(lease, CYCLE_RETRY, __VA_ARGS__)
+#define cycle_refuse(lease, ...) cycle_end(lease, CYCLE_REFUSE, __VA_ARGS__)
+#define cycle_fail(lease, ...)	 cycle_end(lease, CYCLE_FAIL, __VA_ARGS__)
 
 enum lease_action cycle_store_failed(struct lease *lease, const char *doing);
-enum lease_action cycle_module_failed(struct lease *lease, const char *doing);
 
 #endif /* SNOWFLAKED_CYCLE_H */

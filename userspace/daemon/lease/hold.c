@@ -39,8 +39,6 @@ static enum lease_action granted(struct lease *lease)
 
 static enum lease_action on_extended(struct lease *lease)
 {
-	if (lease->io.err)
-		return cycle_module_failed(lease, "extend the grant");
 	if (lease->problem[0])
 		cycle_log(lease, LOG_NOTICE, "renewed again, until %s",
 			  TIME_TEXT(lease->term.record.tenure.end_ms));
@@ -51,9 +49,6 @@ static enum lease_action on_set(struct lease *lease)
 {
 	const struct tenure *tenure = &lease->term.record.tenure;
 
-	if (lease->io.err)
-		return cycle_module_failed(lease, "set the grant");
-	lease->generation = lease->io.set.generation;
 	lease->booted_ms = lease->term.record.booted_ms;
 	lease->booted_known = true;
 	lease->term.granted_start_ms = tenure->start_ms;
@@ -102,9 +97,6 @@ static enum lease_action set_claimed(struct lease *lease)
 
 static enum lease_action on_revoked_to_move(struct lease *lease)
 {
-	if (lease->io.err)
-		return cycle_module_failed(lease, "revoke the grant");
-	lease->generation = lease->io.revoke.generation;
 	lease->left.phase = LEASE_RELEASING;
 	lease->left.revoked_end_ms = lease->io.revoke.end_ms;
 	return set_claimed(lease);
@@ -277,7 +269,7 @@ static enum lease_action on_shortened_info(struct lease *lease)
 	struct lease_io *io = &lease->io;
 	int64_t end_ms = max64(term->granted_end_ms, io->info.last_ms + 1);
 
-	if (io->err || io->info.generation != lease->generation)
+	if (io->info.generation != lease->generation)
 		return cycle_begin(lease);
 	io->record = term->record;
 	io->record.tenure.end_ms = min64(end_ms, term->record.tenure.end_ms);
@@ -292,9 +284,6 @@ static enum lease_action on_shortened_info(struct lease *lease)
 
 static enum lease_action on_shortened(struct lease *lease)
 {
-	if (lease->io.err)
-		return cycle_module_failed(lease, "shorten the grant");
-	lease->generation = lease->io.set.generation;
 	lease->term.granted_end_ms = lease->io.set.not_after_ms;
 	return ask(lease, LEASE_INFO, on_shortened_info);
 }
@@ -307,9 +296,6 @@ enum lease_action hold_give_back(struct lease *lease, int64_t end_ms)
 
 static enum lease_action on_revoked(struct lease *lease)
 {
-	if (lease->io.err)
-		return cycle_module_failed(lease, "revoke the grant");
-	lease->generation = lease->io.revoke.generation;
 	lease->term.phase = LEASE_RELEASING;
 	lease->term.revoked_end_ms = lease->io.revoke.end_ms;
 	return hold_continue(lease);
@@ -322,9 +308,6 @@ enum lease_action hold_leave(struct lease *lease)
 
 static enum lease_action on_revoked_for_copy(struct lease *lease)
 {
-	if (lease->io.err)
-		return cycle_module_failed(lease, "revoke the grant");
-	lease->generation = lease->io.revoke.generation;
 	return cycle_retry(
 		lease,
 		"a copy of this host renews with the same token, so ids may have been repeated; revoked the grant");
@@ -345,8 +328,6 @@ static enum lease_action found_copy(struct lease *lease)
 
 static enum lease_action on_fenced(struct lease *lease)
 {
-	if (lease->io.err)
-		return cycle_module_failed(lease, "stop the grant");
 	return cycle_fail(
 		lease,
 		"the store went back: it has lost a window up to %s, so ids have stopped; once no host can issue from a lost window, run 'snowflaked release' and start again",

@@ -52,18 +52,13 @@ static void take_stock(struct lease *lease)
 	lease->shown = term->slot;
 }
 
-static enum lease_action on_done(struct lease *lease)
-{
-	return ask(lease, LEASE_DONE, on_done);
-}
-
 static enum lease_action release_step(struct lease *lease)
 {
 	if (lease->term.phase == LEASE_SEEKING)
-		return on_done(lease);
+		return ask(lease, LEASE_DONE, NULL);
 	if (is_manual(&lease->io.info)) {
 		cycle_log(lease, LOG_NOTICE, "the grant is manual, and stays in force");
-		return on_done(lease);
+		return ask(lease, LEASE_DONE, NULL);
 	}
 	return lease->term.phase == LEASE_ADOPTING ? hold_leave(lease) : hold_continue(lease);
 }
@@ -103,8 +98,6 @@ static enum lease_action on_info(struct lease *lease)
 {
 	const struct lease_io *io = &lease->io;
 
-	if (io->err)
-		return cycle_module_failed(lease, "read the module's state");
 	if (!lease->generation_known || io->info.generation != lease->generation)
 		take_stock(lease);
 	if (lease->settings.release_only)
@@ -156,6 +149,7 @@ int lease_init(struct lease *lease, const struct lease_settings *settings, unsig
 	*lease = (struct lease){
 		.settings = *settings,
 		.shown = settings->slot,
+		.asked = LEASE_SLEEP,
 		.next = cycle_begin,
 		.pool.size = 1U << worker_bits,
 	};
@@ -171,6 +165,20 @@ void lease_destroy(struct lease *lease)
 
 enum lease_action lease_step(struct lease *lease)
 {
+	const struct lease_io *io = &lease->io;
+	int err = lease->asked <= LEASE_REVOKE ? io->err : 0;
+
+	/* Somebody else has changed the grant: look again. */
+	if (err == -ECANCELED)
+		return cycle_begin(lease);
+	if (err)
+		return cycle_fail(lease, "cannot %s: %s",
+				  lease->asked == LEASE_INFO ? "read the module's state" :
+							       "change the grant",
+				  snowflake_strerror(err));
+	if (lease->asked == LEASE_SET || lease->asked == LEASE_REVOKE)
+		lease->generation =
+			lease->asked == LEASE_SET ? io->set.generation : io->revoke.generation;
 	return lease->next ? lease->next(lease) : on_info(lease);
 }
 

@@ -28,7 +28,10 @@ struct lease_settings {
 	void (*log)(const struct lease *lease, int priority, const char *text);
 };
 
-/* Each names the fields of struct lease_io that it takes, and those that it fills. */
+/*
+ * Each names the fields of struct lease_io that it takes, and those that it fills. The
+ * module's come first.
+ */
 enum lease_action {
 	LEASE_INFO, /* fills err, info */
 	LEASE_SET, /* takes set; fills err, set */
@@ -115,6 +118,7 @@ struct lease {
 	char refusal[LEASE_TEXT_SIZE]; /* why the last request was not carried out, or empty */
 	bool hurried; /* this sleep is only a pause after a lost race */
 
+	enum lease_action asked;
 	lease_handler *next; /* NULL for the LEASE_INFO that begins a cycle */
 	struct lease_term term;
 	struct lease_term left; /* during a move, the term of the old slot */
@@ -150,6 +154,7 @@ int lease_init(struct lease *lease, const struct lease_settings *settings,
 	       unsigned int worker_bits);
 void lease_destroy(struct lease *lease);
 
+/* Do not call it again after LEASE_DONE or LEASE_FAILED. */
 enum lease_action lease_step(struct lease *lease);
 
 /* A store_visitor, whose context is the lease. */
