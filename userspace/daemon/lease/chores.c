@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "chores.h"
-#include "hold.h"
 #include "seek.h"
+#include "write.h"
 
 #define MEMO_RETRY_MS 600000
 
@@ -63,7 +63,7 @@ enum lease_action chores_begin(struct lease *lease)
 
 	/* Left by a clock that was fast. After a crash, the slot would be lost until that end. */
 	if (lease->term.granted_end_ms > needed_ms + window_ms)
-		return hold_give_back(lease, needed_ms);
+		return write_give_back(lease, needed_ms);
 	if (io->uptime_ms >= lease->next_memo_ms)
 		return ask(lease, LEASE_MEMO, on_memo);
 	return free_a_lapsed_slot(lease);

@@ -7,7 +7,8 @@
  *	move.c		leaves one slot for another
  *	chores.c	what follows a renewal
  *	seek.c		finds a slot to claim
- *	hold.c		writes the slot's record, and then changes the grant
+ *	hold.c		reads the record back, and finds out whether the slot is still ours
+ *	write.c		writes the record, and then changes the grant
  *	cycle.c		sleeps, retries and failures
  *
  * A function named on_X handles the outcome of an action. For an action on the

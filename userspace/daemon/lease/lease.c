@@ -10,6 +10,7 @@
 #include "hold.h"
 #include "move.h"
 #include "seek.h"
+#include "term.h"
 
 #define SWITCH_EVERY_MS 60000
 /* A smaller change of the wall clock against the uptime is noise, and no step. */
@@ -26,7 +27,7 @@ static void take_stock(struct lease *lease)
 	const struct snowflake_info *info = &lease->io.info;
 	struct lease_term *term = &lease->term;
 
-	hold_forget(lease);
+	term_forget(lease);
 	lease->generation = info->generation;
 	lease->generation_known = true;
 	lease->clone_confirmed = false;

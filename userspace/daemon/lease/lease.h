@@ -2,7 +2,8 @@
 /*
  * The lease state machine. It does no I/O and reads no clock: each call of
  * lease_step() takes the outcome of the last action and names the next, so the
- * daemon and the simulation drive the same code.
+ * daemon and the simulation drive the same code. cycle.h has a map of its files;
+ * change.h and repair.h have what an admin's commands do to a record.
  *
  * "Rule N" in this folder refers to the list in docs/fleet.md.
  */

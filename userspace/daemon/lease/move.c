@@ -4,6 +4,7 @@
 #include "hold.h"
 #include "move.h"
 #include "seek.h"
+#include "write.h"
 
 #define stay(lease, ...) \
 	(snprintf((lease)->refusal, sizeof((lease)->refusal), __VA_ARGS__), give_up(lease))
@@ -39,7 +40,7 @@ static enum lease_action on_target(struct lease *lease)
 	/* A host that has ids keeps their order. */
 	lease->rewind = io->info.state != SNOWFLAKE_STATE_READY;
 	lease->left = lease->term;
-	return hold_claim(lease);
+	return write_claim(lease);
 }
 
 static enum lease_action on_list(struct lease *lease)

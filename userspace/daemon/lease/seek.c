@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "hold.h"
 #include "seek.h"
+#include "write.h"
 
 void lease_visit(void *context, struct slot slot, const struct record *record, uint64_t version)
 {
@@ -53,7 +54,7 @@ static enum lease_action on_candidate(struct lease *lease)
 	expect_correction(lease, record_passed_ms(&io->record, lease->settings.window_ms));
 	if (lease->settings.slot.worker == LEASE_AUTO) {
 		if (io->version == entry->version)
-			return hold_claim(lease);
+			return write_claim(lease);
 		lease->collided = true;
 		return cycle_lost_race(lease);
 	}
@@ -71,7 +72,7 @@ static enum lease_action on_candidate(struct lease *lease)
 			"the slot was last held by %s, until %s; watching for renewals for %s before taking it",
 			host, TIME_TEXT(entry->end_ms),
 			DURATION_TEXT(POOL_MISSED_RENEWALS * entry->renew_ms));
-	return hold_claim(lease);
+	return write_claim(lease);
 }
 
 static enum lease_action nothing_to_claim(struct lease *lease)
