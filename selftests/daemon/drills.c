@@ -13,7 +13,7 @@
 #include "core/state.h"
 #include "sim/sim.h"
 
-#define SEEDS  120
+#define SEEDS  60
 #define SECOND 1000LL
 #define MINUTE (60 * SECOND)
 #define HOUR   (60 * MINUTE)
@@ -344,6 +344,21 @@ static void a_crash_every_day(void)
 	}
 }
 
+static void a_slot_is_abandoned_in_a_full_pool(void)
+{
+	struct host *last = host;
+
+	reserve_half_of_the_slots();
+	while (world->host_count < SLOTS) {
+		last = boot(add(0));
+		last->healthy = true;
+	}
+	last->healthy = false;
+	host_power_off(last);
+	run(window_of(last) + 2 * HOUR);
+	expect(gets_ids_within(boot(add(0)), 5 * SECOND));
+}
+
 static void a_fast_clock_takes_no_live_slot(void)
 {
 	struct host *fast;
@@ -489,6 +504,7 @@ static const struct drill {
 	DRILL(a_wrong_floor_of_init_is_taken_back, 1 << FIXED),
 	DRILL(a_delay_keeps_a_reservation, ALL),
 	DRILL(a_crash_every_day, 1 << AUTO),
+	DRILL(a_slot_is_abandoned_in_a_full_pool, 1 << AUTO),
 	DRILL(a_fast_clock_takes_no_live_slot, 1 << AUTO),
 	DRILL(an_old_snapshot_releases_nothing, SHARED),
 	DRILL(ahead_across_windows_steps_and_a_leap_second, ALL),

@@ -4,6 +4,8 @@
 #include "write.h"
 
 #define MEMO_RETRY_MS 600000
+/* Times the size of the pool, so that a large fleet lists no more often than a small one. */
+#define SURVEY_EVERY_MS 300000
 
 static enum lease_action sleep_until_renewal(struct lease *lease)
 {
@@ -42,6 +44,28 @@ static enum lease_action free_a_lapsed_slot(struct lease *lease)
 	return seek_read(lease, entry - lease->pool.entries, on_suspect);
 }
 
+static enum lease_action on_survey(struct lease *lease)
+{
+	if (!lease->io.result) {
+		seek_judge_list(lease);
+		pool_find_abandoned(&lease->pool, lease->io.now_ms, false);
+	}
+	return sleep_until_renewal(lease);
+}
+
+/* Finds the slots that have been abandoned since this host looked for its own. */
+static enum lease_action survey(struct lease *lease)
+{
+	bool first = !lease->next_survey_ms;
+
+	lease->next_survey_ms =
+		lease->io.uptime_ms + jitter(lease, (int64_t)SURVEY_EVERY_MS * lease->pool.size);
+	if (first || lease->move_wanted || lease->settings.slot.worker != LEASE_AUTO)
+		return sleep_until_renewal(lease);
+	pool_forget(&lease->pool);
+	return seek_read(lease, LEASE_AUTO, on_survey);
+}
+
 static enum lease_action on_memo(struct lease *lease)
 {
 	const struct lease_io *io = &lease->io;
@@ -66,5 +90,7 @@ enum lease_action chores_begin(struct lease *lease)
 		return write_give_back(lease, needed_ms);
 	if (io->uptime_ms >= lease->next_memo_ms)
 		return ask(lease, LEASE_MEMO, on_memo);
+	if (io->uptime_ms >= lease->next_survey_ms)
+		return survey(lease);
 	return free_a_lapsed_slot(lease);
 }

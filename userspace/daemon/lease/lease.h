@@ -147,7 +147,7 @@ struct lease {
 	unsigned int failures_in_row, races_in_row;
 	int64_t asked_now_ms; /* when the last action was asked for */
 	/* Uptimes. */
-	int64_t asked_ms, next_switch_ms, next_complaint_ms, next_memo_ms;
+	int64_t asked_ms, next_switch_ms, next_complaint_ms, next_memo_ms, next_survey_ms;
 };
 
 /* 0 or -ENOMEM. The slot must fit in @worker_bits. */

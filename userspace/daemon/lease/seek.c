@@ -10,7 +10,7 @@ void lease_visit(void *context, struct slot slot, const struct record *record, u
 	if (!record || slot.worker >= lease->pool.size)
 		return;
 	pool_see(&lease->pool.entries[slot.worker], record, version, lease->settings.host);
-	if (lease->pool.entries[slot.worker].ours)
+	if (lease->pool.entries[slot.worker].ours && lease->term.phase == LEASE_SEEKING)
 		expect_correction(lease, record_passed_ms(record, lease->settings.window_ms));
 }
 

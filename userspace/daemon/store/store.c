@@ -243,7 +243,7 @@ enum store_result store_list(struct store *store, uint32_t dc, store_visitor *vi
 	}
 	call_clear(&listed);
 #ifdef __GLIBC__
-	/* The daemon lists once, and then idles for months. */
+	/* The daemon rarely lists, and idles in between. */
 	malloc_trim(0);
 #endif
 	return STORE_OK;
