@@ -76,7 +76,7 @@ class Service:
                 link.request("POST" if body else "GET", self._path + route, body, headers)
                 response = link.getresponse()
                 data = response.read(_MAX_ANSWER)
-            except (OSError, http.client.HTTPException) as error:
+            except (OSError, UnicodeError, http.client.HTTPException) as error:
                 link.close()
                 # The service closes idle connections, and a request is always safe to repeat.
                 if reused and isinstance(error, (ConnectionError, ssl.SSLError)):
