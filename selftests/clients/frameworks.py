@@ -92,7 +92,9 @@ class Django(Project):
             management.call_command("makemigrations", check_changes=True)""")
 
     def shell(self, code):
-        return self.python("-m", "django", "shell", "-c", f"""if True:
+        return self.python("-c", f"""if True:
+            import django
+            django.setup()
             from django.db import IntegrityError, connection
             from django.test.utils import CaptureQueriesContext
             from shop.models import Order
@@ -183,7 +185,8 @@ class SQLAlchemy(Project):
             plain = Table("plain", Base.metadata, Column("item", Text),
                           snowflake_column("id", generator=Generator(max_age_ms=100)))
             engine = create_engine(
-                "postgresql://admin@/{self.name}?host={SERVER.folder}&port={SERVER.port}")
+                "postgresql+psycopg2://admin@/{self.name}"
+                "?host={SERVER.folder}&port={SERVER.port}")
             Base.metadata.create_all(engine)
             with Session(engine) as session:
                 invoices = [Invoice(item="tea") for _ in range(100)]
