@@ -7,7 +7,6 @@ import re
 import subprocess
 import tempfile
 import unittest
-from pathlib import Path
 
 import tap
 
@@ -92,10 +91,7 @@ class Pages(unittest.TestCase):
 
     def test_library_functions(self):
         symbols = output("nm", "-D", "--defined-only", tap.BUILD / "lib/libsnowflake.so.1")
-        # For these, the page refers to the headers.
-        headers = "".join(map(Path.read_text, tap.ROOT.glob("userspace/lib/libsnowflake/*")))
-        self.assert_names("libsnowflake.3", set(re.findall(r" T (snowflake_\w+)", symbols))
-                          - set(re.findall(r"\w+", headers)))
+        self.assert_names("libsnowflake.3", re.findall(r" T (snowflake_\w+)", symbols))
 
     def test_module_parameters(self):
         module = output(tap.ROOT / "selftests/vm/module", "default").strip()

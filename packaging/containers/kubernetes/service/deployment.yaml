@@ -91,8 +91,6 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-          # No limit on CPU: a process that is throttled while it holds the generator's lock
-          # holds up the other.
           resources:
             requests: {cpu: 100m, memory: 64Mi}
             limits: {memory: 256Mi}
