@@ -18,7 +18,7 @@ class Debs(Host):
         host.guest.boot(behind_s=HOUR)
         until("systemctl is-active multi-user.target")
         until("grep -qx clock_behind /sys/class/snowflake/snowflake/state ||"
-              " systemctl status snowflaked | grep -E 'Status:.*(ahead|behind|before)'")
+              " systemctl status snowflaked | grep -E 'Status:.*clock'")
         run(READ, fails=True)
         self.assertEqual(run("systemctl show -P ActiveState snowflaked"), "activating")
 
@@ -67,12 +67,7 @@ class Debs(Host):
         self.check(run(f'{POST} -H "Authorization: Bearer $(cat /etc/snowflake/tokens)"'))
 
     def test_05_the_timer_writes_the_metrics(self):
-        folder = "/var/lib/prometheus/node-exporter"
-        run(f"install -d -o user {folder}; systemctl enable --now snowflake-metrics.timer")
-        until(f"test -e {folder}/snowflaked.prom")
-        text = run(f"runuser -u user cat {folder}/*.prom")
-        self.assertRegex(text, r'snowflake_ids_issued_total{dc="1",worker="4"} [1-9]')
-        self.assertRegex(text, r'snowflake_worker_lease_renew_total{dc="1",worker="4"} [1-9]')
+        self.check_metrics()
 
     def test_06_a_restart_and_an_upgrade_fail_no_read(self):
         self.check_restart_fails_no_read("systemctl restart snowflaked",

@@ -87,3 +87,11 @@ class Host(unittest.TestCase):
         run("systemctl is-active reader; systemctl stop reader")
         run("sed -i /^window/d /etc/snowflake/snowflaked.conf")
         self.check(run(READ))
+
+    def check_metrics(self):
+        folder = "/var/lib/prometheus/node-exporter"
+        run(f"install -d -o user {folder}; systemctl enable --now snowflake-metrics.timer")
+        until(f"test -e {folder}/snowflaked.prom")
+        text = run(f"runuser -u user cat {folder}/*.prom")
+        self.assertRegex(text, r'snowflake_ids_issued_total{dc="1",worker="4"} [1-9]')
+        self.assertRegex(text, r'snowflake_worker_lease_renew_total{dc="1",worker="4"} [1-9]')

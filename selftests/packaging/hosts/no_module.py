@@ -24,12 +24,7 @@ class NoModule(Host):
         run("test ! -e /dev/snowflake")
 
     def test_02_the_timer_writes_the_metrics(self):
-        folder = "/var/lib/prometheus/node-exporter"
-        run(f"install -d -o user {folder}; systemctl enable --now snowflake-metrics.timer")
-        until(f"test -e {folder}/snowflaked.prom")
-        text = run(f"runuser -u user cat {folder}/*.prom")
-        self.assertRegex(text, r'snowflake_ids_issued_total{dc="1",worker="4"} [1-9]')
-        self.assertRegex(text, r'snowflake_worker_lease_renew_total{dc="1",worker="4"} [1-9]')
+        self.check_metrics()
 
     def test_03_a_stop_keeps_the_grant_and_a_release_ends_it(self):
         run("echo 'window = 30m' >>/etc/snowflake/snowflaked.conf; systemctl restart snowflaked")
