@@ -7,8 +7,6 @@ from pathlib import Path
 
 import tap
 
-TOKEN = "0123456789abcdef"
-
 
 def unpacked(package):
     return Path(subprocess.check_output([tap.ROOT / "scripts/unpack", package], text=True).strip())
@@ -28,6 +26,6 @@ def prepare(way, folder, replacements):
         assert old in text, old
         text = text.replace(old, new)
     (copy / "kustomization.yaml").write_text(text)
-    (copy / "tokens").write_text(f"{TOKEN}\n")
+    (copy / "tokens").write_text("0123456789abcdef\n")
     (copy / "store.env").write_text("SNOWFLAKE_STORE_PASSWORD=secret\n")
     return copy

@@ -13,7 +13,7 @@ import yaml
 import host
 import tap
 from host import run, until
-from manifests import TOKEN, kubectl, prepare
+from manifests import kubectl, prepare
 
 IMAGE = "localhost/snowflake-id"
 ETCD = "192.0.2.1:2379"
@@ -22,10 +22,12 @@ EPOCH_MS = 1288834974657
 # Two slots, so that a third pod has to take over from one of the first two.
 LAYOUT, TIME_SHIFT = f"41,5,1,12@{EPOCH_MS}", 18
 TOOL = f"podman run --rm -i --network host -e SNOWFLAKE_STORE={STORE} {IMAGE}"
+# The token is the file as the pod sees it: podman 4.3 leaves a Secret in base64.
 # Only whole answers count, because a kill may cut one short.
-LOAD = f"""while sleep 0.2; do
-    answer=$(curl -sf -m 10 -H 'Authorization: Bearer {TOKEN}' -d '{{"count": 1000}}' \\
-        "$0:7669/internal/ids") && grep -oE '[0-9]+' <<<"$answer" >>"$1"
+LOAD = """token=$(cat /var/lib/containers/storage/volumes/tokens-*/_data/tokens)
+while sleep 1; do
+    answer=$(curl -sf -m 30 -H "Authorization: Bearer $token" -d '{"count": 5000}' \\
+        "$1:7669/internal/ids") && tr , '\\n' <<<"$answer" | tr -cd '0-9\\n' | grep . >>"$2"
 done"""
 
 
@@ -42,10 +44,13 @@ class Pod:
         Pod.all.append(self)
         self.name, self.address = f"ids-{len(Pod.all)}", f"192.0.2.{len(Pod.all) + 1}"
         self.file = f"/run/{self.name}.ids"
-        # podman would give every pod of a Deployment the same network.
         template, = (each["spec"]["template"] for each in objects if each["kind"] == "Deployment")
-        self.httpd = template["spec"]["containers"][1]
-        pod = {"apiVersion": "v1", "kind": "Pod", "spec": template["spec"],
+        # podman would share an emptyDir among all pods that have one of that name.
+        spec = json.loads(json.dumps(template["spec"]).replace('"generator"', f'"{self.name}"'))
+        self.httpd = dict(spec["containers"][1])
+        # It would also publish the port, and probe with a curl that the image lacks.
+        del spec["containers"][1]["ports"], spec["containers"][1]["livenessProbe"]
+        pod = {"apiVersion": "v1", "kind": "Pod", "spec": spec,
                "metadata": template["metadata"] | {"name": self.name}}
         settings = [each for each in objects if each["kind"] in ("ConfigMap", "Secret")]
         run(f"""
@@ -56,10 +61,9 @@ class Pod:
             ip -n $pod link set eth0 up
             ip -n $pod link set lo up
             echo {shlex.quote(yaml.safe_dump_all([*settings, pod]))} |
-                podman kube play --network ns:/run/netns/$pod -
+                nsenter --net=/run/netns/$pod podman kube play --network host -
             touch {self.file}
-            systemd-run --unit load-$pod bash -c {shlex.quote(LOAD.replace("$", "$$"))} \\
-                {self.address} {self.file}""")
+            systemd-run --unit load-$pod bash /run/load {self.address} {self.file}""")
 
     def status(self, path, options=""):
         return run(f"curl -s -o /dev/null -w '%{{http_code}}' {options} {self.address}:7669{path}")
@@ -95,6 +99,7 @@ def setUpModule():
         ip address add 192.0.2.1/24 dev pods
         systemd-run --unit store etcd --data-dir /run/store --listen-client-urls http://{ETCD} \\
             --advertise-client-urls http://{ETCD}
+        echo {shlex.quote(LOAD)} >/run/load
         podman load -i /mnt/image.tar""")
     until(f"curl -sf {ETCD}/health")
     run(f"{TOOL} snowflaked init --layout {LAYOUT}")

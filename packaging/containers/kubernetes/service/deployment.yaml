@@ -101,4 +101,4 @@ spec:
         - name: generator
           emptyDir: {medium: Memory, sizeLimit: 16Mi}
         - name: tokens
-          secret: {secretName: tokens}
+          secret: {secretName: tokens, optional: false}
