@@ -18,7 +18,7 @@ class OldLibraries(unittest.TestCase):
     def setUp(self):
         self.build = Path(self.enterContext(tempfile.TemporaryDirectory()))
         trees = [unpacked(f"{package}/bullseye") for package in PACKAGES]
-        folders = [f for tree in trees for f in tree.glob("usr/include/**") if f.name != "curl"]
+        folders = [f for tree in trees for f in tree.glob("usr/include/**/") if f.name != "curl"]
         self.flags = " ".join(f"-isystem {folder}" for folder in folders)
         (self.build / "pc").mkdir()
         for tree in trees:

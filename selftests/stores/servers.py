@@ -60,7 +60,7 @@ def make_certificates(folder: Path) -> None:
                        cwd=folder, check=True, capture_output=True)
 
     signed = ("-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE")
-    make("ca", "/CN=test CA")
+    make("ca", "/CN=test CA", "-addext", "keyUsage=keyCertSign")
     make("stranger", "/CN=another CA")
     serving = (*signed, "-addext", f"subjectAltName=IP:{LOOPBACK}")
     make("server", "/O=server", *serving)
