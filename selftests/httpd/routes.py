@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import jsonschema
+import yaml
 
 import tap
 from service import SPEC, SPEC_FILE, Case, read_answer, samples, strict
@@ -25,8 +26,8 @@ class Routes(Case):
         return self.service.get("/decode?" + urlencode(query))
 
     def test_openapi_file_is_valid_and_served(self):
-        schema = Path("/usr/share/openapi-specification/schemas/v3.0/schema.json")
-        jsonschema.validate(SPEC, json.loads(schema.read_text()))
+        schema = Path("/usr/share/openapi-specification/schemas/v3.0/schema.yaml")
+        jsonschema.validate(SPEC, yaml.safe_load(schema.read_text()))
         self.assertEqual(self.service.get("/openapi.yaml").text, SPEC_FILE.read_text())
 
     def test_openapi_file_lists_exactly_the_routes(self):

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Debian's Prometheus programs, and the files under test."""
+import platform
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,9 @@ import tap
 
 RULES = tap.ROOT / "monitoring/snowflake.rules.yml"
 PAGE = (tap.ROOT / "docs/monitoring.md").read_text()
+PACKAGES = ["prometheus", "prometheus-node-exporter"]
+# After Debian 12, promtool is a package of its own.
+if platform.freedesktop_os_release().get("VERSION_CODENAME") != "bookworm":
+    PACKAGES.append("promtool")
 BIN = Path(subprocess.check_output(
-    [tap.ROOT / "scripts/unpack", "prometheus", "prometheus-node-exporter"],
-    text=True).strip()) / "usr/bin"
+    [tap.ROOT / "scripts/unpack", *PACKAGES], text=True).strip()) / "usr/bin"
