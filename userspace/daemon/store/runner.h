@@ -7,18 +7,30 @@
 #ifndef SNOWFLAKED_STORE_RUNNER_H
 #define SNOWFLAKED_STORE_RUNNER_H
 
+#include <pthread.h>
+#include <semaphore.h>
+
 #include "backend.h"
 
-struct runner;
+/* Set the first three fields, and leave the rest zero. */
+struct runner {
+	const struct backend *backend;
+	void *state;
+	unsigned int timeout_ms;
 
-/* Takes over @state, unless it returns NULL. */
-struct runner *runner_new(const struct backend *backend, void *state, unsigned int timeout_ms);
+	pthread_t thread;
+	sem_t done;
+	bool running; /* until the thread is joined; what follows is the thread's meanwhile */
+	backend_op *op;
+	struct call call;
+	enum store_result result;
+};
 
 /* Runs @op on @call within the time-out. @overrun is the result if @op starts and does not end. */
 enum store_result runner_run(struct runner *runner, backend_op *op, struct call *call,
 			     enum store_result overrun);
 
-/* Closes the backend, within the time-out as well. */
-void runner_free(struct runner *runner);
+/* Closes the backend within the time-out. False if a thread hangs: @runner must then stay. */
+bool runner_close(struct runner *runner);
 
 #endif /* SNOWFLAKED_STORE_RUNNER_H */

@@ -14,8 +14,7 @@
 #define MEMO_ATTEMPTS 4
 
 struct store {
-	const struct backend *backend;
-	struct runner *runner;
+	struct runner runner;
 	const char *directory;
 	char *name;
 	struct call call;
@@ -77,14 +76,12 @@ static bool attach(struct store *store, const struct store_options *options)
 	if (!state)
 		return false;
 
-	store->backend = backend;
+	store->runner = (struct runner){ .backend = backend,
+					 .state = state,
+					 .timeout_ms = options->timeout_ms };
 	store->directory = backend->directory ? backend->directory(state) : NULL;
 	store->name = backend->directory ? strdup(options->url) : url_redact(options->url);
-	if (store->name)
-		store->runner = runner_new(backend, state, options->timeout_ms);
-	if (!store->runner)
-		backend->close(state);
-	return store->runner;
+	return store->name;
 }
 
 struct store *store_open(const struct store_options *options, char message[STORE_MESSAGE_SIZE])
@@ -101,10 +98,8 @@ struct store *store_open(const struct store_options *options, char message[STORE
 
 void store_close(struct store *store)
 {
-	if (!store)
+	if (!store || (store->runner.state && !runner_close(&store->runner)))
 		return;
-	if (store->runner)
-		runner_free(store->runner);
 	call_clear(&store->call);
 	free(store->name);
 	free(store);
@@ -150,7 +145,8 @@ static const char *slot_key(char key[KEY_SIZE], struct slot slot)
 
 static enum store_result fetch(struct store *store, const char *key)
 {
-	return runner_run(store->runner, store->backend->get, begin(store, key), STORE_UNAVAILABLE);
+	return runner_run(&store->runner, store->runner.backend->get, begin(store, key),
+			  STORE_UNAVAILABLE);
 }
 
 static enum store_result judge(struct call *call, struct value *value, enum codec_error error)
@@ -223,7 +219,7 @@ enum store_result store_list(struct store *store, uint32_t dc, store_visitor *vi
 	struct call *call = begin(store, dc_key(key, dc)), listed = { 0 };
 	enum store_result result;
 
-	result = runner_run(store->runner, store->backend->list, call, STORE_UNAVAILABLE);
+	result = runner_run(&store->runner, store->runner.backend->list, call, STORE_UNAVAILABLE);
 	if (result)
 		return result;
 
@@ -261,7 +257,7 @@ static enum store_result swap(struct store *store, const char *key, const char *
 				 key);
 	if (!call_add(call, key, text, len, *version))
 		return STORE_UNAVAILABLE;
-	result = runner_run(store->runner, store->backend->swap, call, STORE_UNKNOWN);
+	result = runner_run(&store->runner, store->runner.backend->swap, call, STORE_UNKNOWN);
 	if (result == STORE_CONFLICT)
 		return call_fail(call, result, "%s %s", key,
 				 *version ? "has changed since it was read" : "exists already");
@@ -336,7 +332,7 @@ static enum store_result fill(struct store *store, struct slot slot, uint32_t wo
 			      codec_encode_record(text, slot, record), STORE_NO_VERSION))
 			return STORE_UNAVAILABLE;
 	}
-	return runner_run(store->runner, store->backend->fill, call, STORE_UNKNOWN);
+	return runner_run(&store->runner, store->runner.backend->fill, call, STORE_UNKNOWN);
 }
 
 enum store_result store_fill(struct store *store, const struct store_header *header,

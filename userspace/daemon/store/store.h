@@ -49,7 +49,7 @@ struct store;
  */
 struct store *store_open(const struct store_options *options, char message[STORE_MESSAGE_SIZE]);
 
-/* Accepts NULL. */
+/* Accepts NULL. If a call still hangs after the time-out, the memory is left to it. */
 void store_close(struct store *store);
 
 /* The URL without its password. */
