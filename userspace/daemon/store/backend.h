@@ -37,7 +37,7 @@ struct call {
 typedef enum store_result backend_op(void *state, struct call *call);
 
 struct backend {
-	/* No I/O, and keeps none of @options. NULL after call_fail(). */
+	/* No I/O. @options last as long as the state. NULL after call_fail(). */
 	void *(*open)(const struct store_options *options, struct call *call);
 	void (*close)(void *state);
 	/* Only the file store has it. */
@@ -81,9 +81,6 @@ int call_time_left(const struct call *call);
 
 /* The deadline for one of several servers, which leaves time for the @untried others. */
 int64_t call_share(const struct call *call, size_t untried);
-
-/* Copies @text, which may be NULL. False if memory runs out. */
-bool copy_option(char **field, const char *text);
 
 /*
  * For stores that choose versions themselves. A plain count would start again

@@ -71,12 +71,6 @@ void call_clear(struct call *call)
 	}
 }
 
-bool copy_option(char **field, const char *text)
-{
-	*field = text ? strdup(text) : NULL;
-	return *field || !text;
-}
-
 int call_time_left(const struct call *call)
 {
 	return min64(max64(call->deadline_ms - monotonic_ms(), 0), INT32_MAX);

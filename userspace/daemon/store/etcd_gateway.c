@@ -24,7 +24,7 @@ enum {
 struct gateway {
 	struct url url;
 	bool tls;
-	char *ca, *cert, *key;
+	const struct store_options *options;
 	size_t server; /* the one to try first */
 	CURL *curl;
 	char error[CURL_ERROR_SIZE];
@@ -56,10 +56,8 @@ void *gateway_open(const struct store_options *options, struct call *call)
 		return NULL;
 	gateway->tls =
 		!strncasecmp(options->url, "etcds:", 6) || options->tls_ca || options->tls_cert;
-	if (url_parse(&gateway->url, options, DEFAULT_PORT, call) &&
-	    copy_option(&gateway->ca, options->tls_ca) &&
-	    copy_option(&gateway->cert, options->tls_cert) &&
-	    copy_option(&gateway->key, options->tls_key))
+	gateway->options = options;
+	if (url_parse(&gateway->url, options, DEFAULT_PORT, call))
 		return gateway;
 	gateway_close(gateway);
 	return NULL;
@@ -71,9 +69,6 @@ void gateway_close(void *state)
 
 	curl_easy_cleanup(gateway->curl);
 	url_free(&gateway->url);
-	free(gateway->ca);
-	free(gateway->cert);
-	free(gateway->key);
 	free(gateway->authorization);
 	free(gateway);
 }
@@ -139,12 +134,12 @@ static CURL *new_handle(struct gateway *gateway)
 	curl_easy_setopt(curl, CURLOPT_READFUNCTION, give_body);
 	curl_easy_setopt(curl, CURLOPT_SEEKFUNCTION, rewind_body);
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_reply);
-	curl_easy_setopt(curl, CURLOPT_SSLCERT, gateway->cert);
-	curl_easy_setopt(curl, CURLOPT_SSLKEY, gateway->key);
+	curl_easy_setopt(curl, CURLOPT_SSLCERT, gateway->options->tls_cert);
+	curl_easy_setopt(curl, CURLOPT_SSLKEY, gateway->options->tls_key);
 	/* Or OpenSSL would prompt for that of an encrypted key. */
 	curl_easy_setopt(curl, CURLOPT_KEYPASSWD, "");
-	if (gateway->ca) {
-		curl_easy_setopt(curl, CURLOPT_CAINFO, gateway->ca);
+	if (gateway->options->tls_ca) {
+		curl_easy_setopt(curl, CURLOPT_CAINFO, gateway->options->tls_ca);
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
 	}
 	return curl;

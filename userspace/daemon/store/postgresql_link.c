@@ -33,15 +33,10 @@ enum {
 };
 static const char *const list_names[LISTS] = { "host", "hostaddr", "port" };
 
-/* The parameters that the configuration overrides. */
-#define OVERRIDES 6
-static const char *const override_names[OVERRIDES] = {
-	"user", "password", "sslrootcert", "sslcert", "sslkey", "sslmode",
-};
-
 struct pg_link {
 	char *url;
-	char *overrides[OVERRIDES];
+	const struct store_options *options;
+	const char *sslmode; /* NULL leaves it to libpq */
 	size_t host; /* the one to try first, modulo their number */
 	PGconn *conn;
 	char warning[STORE_MESSAGE_SIZE];
@@ -106,18 +101,12 @@ static bool adopt(struct pg_link *link, const PQconninfoOption *parsed,
 {
 	const char *mode = parameter(parsed, "sslmode");
 	bool tls = options->tls_ca || options->tls_cert || options->tls_key;
-	const char *overrides[OVERRIDES] = {
-		options->user,	   options->password, options->tls_ca,
-		options->tls_cert, options->tls_key,  tls && !mode ? "verify-full" : NULL,
-	};
 
 	if (tls && mode && strcmp(mode, "require") != 0 && strncmp(mode, "verify-", 7) != 0)
 		return call_refuse(call,
 				   "TLS files are given, but the URL's sslmode allows plain text");
-	for (int i = 0; i < OVERRIDES; i++) {
-		if (!copy_option(&link->overrides[i], overrides[i]))
-			return false;
-	}
+	link->options = options;
+	link->sslmode = tls && !mode ? "verify-full" : NULL;
 	return check_lists(parsed, call);
 }
 
@@ -163,8 +152,6 @@ void pg_link_close(void *state)
 	struct pg_link *link = state;
 
 	disconnect(link);
-	for (int i = 0; i < OVERRIDES; i++)
-		free(link->overrides[i]);
 	free(link->url);
 	free(link);
 }
@@ -205,20 +192,30 @@ static void notice(void *arg, const PGresult *result)
 /* Each of @items that is not empty stands in for its list. */
 static PGconn *start(struct pg_link *link, char *const items[LISTS], const char *session_attrs)
 {
+	const struct store_options *options = link->options;
 	/* The URL overrides what comes before it, and what follows overrides the URL. */
-	enum {
-		FIXED = 4,
-		SIZE = FIXED + OVERRIDES + LISTS + 1
+	const char *const pairs[][2] = {
+		{ "fallback_application_name", "snowflaked" },
+		{ "sslpassword", "-" }, /* without one, OpenSSL would prompt */
+		{ "dbname", link->url },
+		{ "target_session_attrs", session_attrs },
+		{ "user", options->user },
+		{ "password", options->password },
+		{ "sslrootcert", options->tls_ca },
+		{ "sslcert", options->tls_cert },
+		{ "sslkey", options->tls_key },
+		{ "sslmode", link->sslmode },
+		{ "host", items[HOST] },
+		{ "hostaddr", items[HOSTADDR] },
+		{ "port", items[PORT] },
+		{ NULL, NULL },
 	};
-	const char *names[SIZE] = { "fallback_application_name", "sslpassword", "dbname",
-				    "target_session_attrs" };
-	/* Without some sslpassword, OpenSSL would prompt. */
-	const char *values[SIZE] = { "snowflaked", "-", link->url, session_attrs };
+	const char *names[ARRAY_SIZE(pairs)], *values[ARRAY_SIZE(pairs)];
 
-	memcpy(names + FIXED, override_names, sizeof(override_names));
-	memcpy(values + FIXED, link->overrides, sizeof(link->overrides));
-	memcpy(names + FIXED + OVERRIDES, list_names, sizeof(list_names));
-	memcpy(values + FIXED + OVERRIDES, items, LISTS * sizeof(*items));
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		names[i] = pairs[i][0];
+		values[i] = pairs[i][1];
+	}
 	return PQconnectStartParams(names, values, true);
 }
 

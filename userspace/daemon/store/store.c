@@ -14,6 +14,7 @@
 #define MEMO_ATTEMPTS 4
 
 struct store {
+	struct store_options options;
 	struct runner runner;
 	const char *directory;
 	char *name;
@@ -64,15 +65,13 @@ static bool attach(struct store *store, const struct store_options *options)
 	if (!backend)
 		return false;
 	for (const char *at = options->url; *at; at++) {
-		if ((unsigned char)*at < ' ' || *at == 0x7f) {
-			call_fail(&store->call, STORE_UNAVAILABLE,
-				  "the URL has a control character");
-			return false;
-		}
+		if ((unsigned char)*at < ' ' || *at == 0x7f)
+			return call_refuse(&store->call, "the URL has a control character");
 	}
 	if (!backend->directory && !url_check_login(options->url, &store->call))
 		return false;
-	state = backend->open(options, &store->call);
+	store->options = *options;
+	state = backend->open(&store->options, &store->call);
 	if (!state)
 		return false;
 

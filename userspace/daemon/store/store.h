@@ -29,7 +29,7 @@ enum store_result {
 	STORE_CORRUPT, /* undecodable, of a newer format, or another slot's record */
 };
 
-/* Any string but @url may be NULL. They outlive the store. */
+/* Any string but @url may be NULL. They are not copied, and a call that hangs keeps using them. */
 struct store_options {
 	const char *url;
 	const char *user;

@@ -103,9 +103,8 @@ static bool parse_login(struct url *url, char *login, const struct store_options
 	if ((user && !decode(user)) || (login && !decode(login)))
 		return call_refuse(call,
 				   "the URL's login has a bad %% escape: write %% itself as %%25");
-	if (!copy_option(&url->user, options->user ?: user) ||
-	    !copy_option(&url->password, options->password ?: login))
-		return call_refuse(call, "out of memory");
+	url->user = options->user ?: user;
+	url->password = options->password ?: login;
 	if (url->password && !(url->user && *url->user))
 		return call_refuse(call, "there is a password but no user");
 	if (url->user && !url->password)
@@ -153,16 +152,20 @@ static bool parse_path(struct url *url, char *path, struct call *call)
 	if (strspn(path, NAME_CHARS "/") != len || strstr(path, "//") || strstr(path, "/."))
 		return call_refuse(
 			call, "the URL's path takes names of letters, digits, -, _ and inner dots");
-	return copy_option(&url->path, len ? path : DEFAULT_PATH) ||
-	       call_refuse(call, "out of memory");
+	snprintf(url->path, sizeof(url->path), "%s", len ? path : DEFAULT_PATH);
+	return true;
 }
 
-static bool parse(struct url *url, char *rest, const struct store_options *options,
-		  unsigned int default_port, struct call *call)
+bool url_parse(struct url *url, const struct store_options *options, unsigned int default_port,
+	       struct call *call)
 {
-	char *login = strchr(rest, '@') ? strsep(&rest, "@") : NULL;
-	char *path = strchrnul(rest, '/');
+	char *rest = strdup(after_scheme(options->url)), *login, *path;
 
+	*url = (struct url){ .text = rest };
+	if (!rest)
+		return call_refuse(call, "out of memory");
+	login = strchr(rest, '@') ? strsep(&rest, "@") : NULL;
+	path = strchrnul(rest, '/');
 	if (strchr(rest, '?'))
 		return call_refuse(call, "this store's URL takes no ?parameters");
 	if (!parse_login(url, login, options, call) || !parse_path(url, path, call))
@@ -175,26 +178,10 @@ static bool parse(struct url *url, char *rest, const struct store_options *optio
 	return true;
 }
 
-bool url_parse(struct url *url, const struct store_options *options, unsigned int default_port,
-	       struct call *call)
-{
-	char *copy = strdup(after_scheme(options->url));
-	bool ok;
-
-	memset(url, 0, sizeof(*url));
-	if (!copy)
-		return call_refuse(call, "out of memory");
-	ok = parse(url, copy, options, default_port, call);
-	free(copy);
-	return ok;
-}
-
 void url_free(struct url *url)
 {
 	while (url->server_count)
 		free(url->servers[--url->server_count]);
 	free(url->servers);
-	free(url->user);
-	free(url->password);
-	free(url->path);
+	free(url->text);
 }

@@ -9,11 +9,12 @@
 
 /* SCHEME://[USER[:PASSWORD]@]HOST[:PORT],...[/PATH], for etcd and ZooKeeper. */
 struct url {
-	char *user; /* NULL, as is the password, without a login */
-	char *password;
+	char *text; /* a copy, cut into pieces */
+	const char *user; /* NULL, as is the password, without a login */
+	const char *password;
 	char **servers; /* each as HOST:PORT */
 	size_t server_count;
-	char *path; /* starts with a slash, and does not end with one */
+	char path[URL_PATH_MAX + 1]; /* starts with a slash, and does not end with one */
 };
 
 /* A login in @options overrides the URL's. Call url_free() whatever the result. */
