@@ -11,7 +11,6 @@
 #include <string.h>
 
 #include "etcd_gateway.h"
-#include "url.h"
 
 #define PATH_SIZE (URL_PATH_MAX + KEY_SIZE + 4)
 /* Keys in one answer to a list, which bounds the memory that it takes. */
@@ -39,7 +38,7 @@ static json_t *path_of(struct gateway *gateway, const char *key, const char *suf
 {
 	char path[PATH_SIZE];
 
-	snprintf(path, sizeof(path), "%s/%s%s", gateway_prefix(gateway), key, suffix);
+	snprintf(path, sizeof(path), "%s/%s%s", gateway->url.path, key, suffix);
 	return to_base64(path, strlen(path));
 }
 
@@ -50,7 +49,7 @@ static uint64_t number(const json_t *object, const char *name)
 
 static enum store_result add_values(struct gateway *gateway, struct call *call, const json_t *kvs)
 {
-	size_t skip = strlen(gateway_prefix(gateway)) + 1;
+	size_t skip = strlen(gateway->url.path) + 1;
 
 	for (size_t i = 0; i < json_array_size(kvs); i++) {
 		const json_t *kv = json_array_get(kvs, i);

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "etcd_gateway.h"
 
-#include <curl/curl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "url.h"
 
 #define DEFAULT_PORT 2379
 #define REPLY_MAX    (8 << 20)
@@ -21,16 +19,6 @@ enum {
 	CODE_UNAUTHENTICATED = 16,
 };
 
-struct gateway {
-	struct url url;
-	bool tls;
-	const struct store_options *options;
-	size_t server; /* the one to try first */
-	CURL *curl;
-	char error[CURL_ERROR_SIZE];
-	char *authorization; /* the header; "" if the server has no users, NULL until we know */
-};
-
 struct exchange {
 	const char *method;
 	char *body;
@@ -38,8 +26,6 @@ struct exchange {
 	int64_t deadline_ms;
 	/* Copies that may take effect unanswered. libcurl resends when a connection dies. */
 	unsigned int strays;
-	char *reply;
-	size_t reply_len;
 	int code;
 };
 
@@ -73,11 +59,6 @@ void gateway_close(void *state)
 	free(gateway);
 }
 
-const char *gateway_prefix(const struct gateway *gateway)
-{
-	return gateway->url.path;
-}
-
 static size_t give_body(char *buffer, size_t size, size_t count, void *arg)
 {
 	struct exchange *exchange = arg;
@@ -97,22 +78,9 @@ static int rewind_body(void *arg, curl_off_t offset, int origin)
 	return offset || origin != SEEK_SET ? CURL_SEEKFUNC_FAIL : CURL_SEEKFUNC_OK;
 }
 
-static size_t take_reply(char *data, size_t size, size_t count, void *arg)
+static size_t take_reply(char *data, size_t size, size_t count, void *stream)
 {
-	struct exchange *exchange = arg;
-	size_t len = size * count;
-	char *grown;
-
-	if (exchange->reply_len + len > REPLY_MAX)
-		return 0;
-	grown = realloc(exchange->reply, exchange->reply_len + len + 1);
-	if (!grown)
-		return 0;
-	memcpy(grown + exchange->reply_len, data, len);
-	exchange->reply = grown;
-	exchange->reply_len += len;
-	grown[exchange->reply_len] = 0;
-	return len;
+	return ftell(stream) + size * count > REPLY_MAX ? 0 : fwrite(data, size, count, stream);
 }
 
 static CURL *new_handle(struct gateway *gateway)
@@ -145,7 +113,7 @@ static CURL *new_handle(struct gateway *gateway)
 	return curl;
 }
 
-static CURLcode perform(struct gateway *gateway, struct exchange *exchange)
+static CURLcode perform(struct gateway *gateway, struct exchange *exchange, FILE *reply)
 {
 	struct curl_slist token = { gateway->authorization, NULL };
 	/* A member that is cut off from the others then says so, where it would hang. */
@@ -172,7 +140,7 @@ static CURLcode perform(struct gateway *gateway, struct exchange *exchange)
 	curl_easy_setopt(gateway->curl, CURLOPT_POSTFIELDSIZE, (long)strlen(exchange->body));
 	curl_easy_setopt(gateway->curl, CURLOPT_READDATA, exchange);
 	curl_easy_setopt(gateway->curl, CURLOPT_SEEKDATA, exchange);
-	curl_easy_setopt(gateway->curl, CURLOPT_WRITEDATA, exchange);
+	curl_easy_setopt(gateway->curl, CURLOPT_WRITEDATA, reply);
 	err = curl_easy_setopt(gateway->curl, CURLOPT_URL, url) ?: curl_easy_perform(gateway->curl);
 	curl_easy_setopt(gateway->curl, CURLOPT_HTTPHEADER, NULL);
 	free(url);
@@ -203,15 +171,20 @@ static json_t *post_once(struct gateway *gateway, struct call *call, struct exch
 {
 	const char *server = gateway->url.servers[gateway->server], *why;
 	unsigned int strays = exchange->strays;
-	CURLcode err = perform(gateway, exchange);
+	char *text = NULL;
+	size_t len = 0;
+	FILE *stream = open_memstream(&text, &len);
+	CURLcode err = stream ? perform(gateway, exchange, stream) : CURLE_OUT_OF_MEMORY;
 	json_t *reply = NULL;
 	long status = 0;
 	bool ok;
 
+	if (stream && fclose(stream))
+		err = CURLE_OUT_OF_MEMORY;
 	exchange->code = CODE_NONE;
 	if (!err) {
 		curl_easy_getinfo(gateway->curl, CURLINFO_RESPONSE_CODE, &status);
-		reply = json_loadb(exchange->reply ?: "", exchange->reply_len, 0, NULL);
+		reply = json_loadb(text, len, 0, NULL);
 	}
 	if (json_is_integer(json_object_get(reply, "code")))
 		exchange->code = json_integer_value(json_object_get(reply, "code"));
@@ -231,10 +204,8 @@ static json_t *post_once(struct gateway *gateway, struct call *call, struct exch
 			  hint(gateway, exchange->code, why));
 	else if (!ok)
 		call_fail(call, STORE_UNAVAILABLE, "%s: not an answer of etcd's: HTTP %ld %.200s",
-			  server, status, exchange->reply ?: "");
-	free(exchange->reply);
-	exchange->reply = NULL;
-	exchange->reply_len = 0;
+			  server, status, text);
+	free(text);
 	if (ok)
 		return reply;
 	json_decref(reply);

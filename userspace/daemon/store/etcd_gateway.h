@@ -3,17 +3,23 @@
 #ifndef SNOWFLAKED_STORE_ETCD_GATEWAY_H
 #define SNOWFLAKED_STORE_ETCD_GATEWAY_H
 
+#include <curl/curl.h>
 #include <jansson.h>
 
-#include "backend.h"
+#include "url.h"
 
-struct gateway;
+struct gateway {
+	struct url url;
+	bool tls;
+	const struct store_options *options;
+	size_t server; /* the one to try first */
+	CURL *curl;
+	char error[CURL_ERROR_SIZE];
+	char *authorization; /* the header; "" if the server has no users, NULL until we know */
+};
 
 void *gateway_open(const struct store_options *options, struct call *call);
 void gateway_close(void *state);
-
-/* The URL's path. */
-const char *gateway_prefix(const struct gateway *gateway);
 
 /*
  * Posts @request, which it takes over, to each endpoint until one answers, so

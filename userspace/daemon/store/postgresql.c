@@ -121,9 +121,9 @@ static enum store_result run_once(struct pg_link *link, struct call *call, bool 
 
 	if (answer->read_only)
 		return STORE_UNAVAILABLE;
-	if (writes && *pg_link_warning(link))
+	if (writes && *link->warning)
 		return call_fail(call, STORE_UNKNOWN, "the commit may not be durable: %s",
-				 pg_link_warning(link));
+				 link->warning);
 	if (is_error(answer->last))
 		return explain(call, answer, doubt);
 	if (!complete)

@@ -33,15 +33,6 @@ enum {
 };
 static const char *const list_names[LISTS] = { "host", "hostaddr", "port" };
 
-struct pg_link {
-	char *url;
-	const struct store_options *options;
-	const char *sslmode; /* NULL leaves it to libpq */
-	size_t host; /* the one to try first, modulo their number */
-	PGconn *conn;
-	char warning[STORE_MESSAGE_SIZE];
-};
-
 static size_t count_items(const char *list)
 {
 	size_t count = 1;
@@ -387,9 +378,4 @@ bool pg_link_next(struct pg_link *link, struct call *call, PGresult **result)
 	*result = PQgetResult(link->conn);
 	return *result || PQtransactionStatus(link->conn) == PQTRANS_IDLE ||
 	       drop(link, call, PQerrorMessage(link->conn));
-}
-
-const char *pg_link_warning(const struct pg_link *link)
-{
-	return link->warning;
 }

@@ -10,7 +10,14 @@
 /* SQL that is true on a server which cannot be the store. A standby's reads may be stale. */
 #define PG_READ_ONLY "pg_is_in_recovery() OR current_setting('transaction_read_only')::bool"
 
-struct pg_link;
+struct pg_link {
+	char *url;
+	const struct store_options *options;
+	const char *sslmode; /* NULL leaves it to libpq */
+	size_t host; /* the one to try first, modulo their number */
+	PGconn *conn;
+	char warning[STORE_MESSAGE_SIZE]; /* the first since pg_link_send(), or "" */
+};
 
 void *pg_link_open(const struct store_options *options, struct call *call);
 void pg_link_close(void *state);
@@ -25,8 +32,5 @@ bool pg_link_send(struct pg_link *link, struct call *call, const char *sql);
 
 /* The next result of what was sent, or NULL after the last. */
 bool pg_link_next(struct pg_link *link, struct call *call, PGresult **result);
-
-/* The first WARNING since pg_link_send(), or "". */
-const char *pg_link_warning(const struct pg_link *link);
 
 #endif /* SNOWFLAKED_STORE_POSTGRESQL_LINK_H */

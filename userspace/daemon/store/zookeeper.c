@@ -121,12 +121,6 @@ static void on_created(int error, const char *path, const struct Stat *stat, con
 	on_stat(error, stat, data);
 }
 
-static void on_present(int error, const char *path, const void *data)
-{
-	(void)path;
-	zk_done((struct zk_session *)data, error == ZNODEEXISTS ? ZOK : error);
-}
-
 static void on_acl(int error, struct ACL_vector *acl, struct Stat *stat, const void *data)
 {
 	struct request *request = (struct request *)data;
@@ -179,7 +173,7 @@ static int make_parents(struct zk_session *zk, const char *key, bool strict)
 		if (error != ZNONODE)
 			continue;
 		zk_sent(zk, zoo_acreate(zk->handle, path, "", 0, acl_of(zk, path), ZOO_PERSISTENT,
-					on_present, zk));
+					zk_on_present, zk));
 		error = zk_wait(zk);
 	}
 	return error;
@@ -246,7 +240,7 @@ static enum store_result zk_fill(void *state, struct call *call)
 	for (const struct value *value = call->values; value; value = value->next) {
 		path_of(path, zk, value->key);
 		zk_sent(zk, zoo_acreate(zk->handle, path, value->text, value->len, acl_of(zk, path),
-					ZOO_PERSISTENT, on_present, zk));
+					ZOO_PERSISTENT, zk_on_present, zk));
 	}
 	return outcome(zk_wait(zk));
 }

@@ -167,10 +167,10 @@ static bool start(struct zk_session *zk, struct call *call)
 	return call_refuse(call, "%s: cannot send the login", server);
 }
 
-static void on_synced(int error, const char *path, const void *data)
+void zk_on_present(int error, const char *path, const void *data)
 {
 	(void)path;
-	zk_done((struct zk_session *)data, error);
+	zk_done((struct zk_session *)data, error == ZNODEEXISTS ? ZOK : error);
 }
 
 bool zk_connect(struct zk_session *zk, struct call *call)
@@ -187,7 +187,7 @@ bool zk_connect(struct zk_session *zk, struct call *call)
 	while (untried--) {
 		if (zk->handle || start(zk, call)) {
 			/* A follower answers reads from its own copy, which may lag. */
-			zk_sent(zk, zoo_async(zk->handle, "/", on_synced, zk));
+			zk_sent(zk, zoo_async(zk->handle, "/", zk_on_present, zk));
 			if (!wait_until(zk,
 					call_share(call, zk->url.server_count > 1 ? untried : 0)))
 				return true;

@@ -36,6 +36,9 @@ bool zk_connect(struct zk_session *zk, struct call *call);
 void zk_sent(struct zk_session *zk, int error);
 void zk_done(struct zk_session *zk, int error);
 
+/* A whole completion, whose @data is the session. A node that exists already is no error. */
+void zk_on_present(int error, const char *path, const void *data);
+
 /*
  * Waits for every request and returns the first error, after call_fail(). No
  * completion runs after that, so what they use may be on the caller's stack.
