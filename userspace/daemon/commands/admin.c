@@ -127,18 +127,15 @@ static bool mark_workers(const char *text, unsigned int bits, bool *marked)
 struct slot *admin_slots(const struct arguments *args, const struct store_header *header,
 			 size_t *count)
 {
+	static struct slot slots[1 << RECORD_SLOT_BITS];
 	static bool marked[1 << RECORD_SLOT_BITS];
 	uint32_t dc = admin_dc(args, header), workers = 1U << header->worker_bits;
-	struct slot *slots;
 
 	for (char **word = args->words; *word; word++) {
 		if (!mark_workers(*word, header->worker_bits, marked))
 			die_usage("'%s' is not a list of workers from 0 to %u, such as 0-3,7",
 				  *word, workers - 1);
 	}
-	slots = calloc(workers, sizeof(*slots));
-	if (!slots)
-		die("out of memory");
 	*count = 0;
 	for (uint32_t worker = 0; worker < workers; worker++) {
 		if (marked[worker])

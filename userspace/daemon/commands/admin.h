@@ -18,7 +18,7 @@ uint32_t admin_dc(const struct arguments *args, const struct store_header *heade
 /* The options that describe a change. It refuses a floor that needs --force. */
 struct change admin_change(const struct arguments *args, const struct store_header *header);
 
-/* The slots that the words name, in order and each once. Free the result. */
+/* The slots that the words name, in order and each once. The result is static. */
 struct slot *admin_slots(const struct arguments *args, const struct store_header *header,
 			 size_t *count);
 

@@ -133,7 +133,6 @@ static int repair_records(const struct arguments *args)
 			"the store does not say which windows its hosts use, so this host's, %s, was assumed; if one has a longer window, run 'snowflaked delay' on these slots",
 			DURATION_TEXT(config.window));
 	free(plans);
-	free(slots);
 	return EXIT_SUCCESS;
 }
 

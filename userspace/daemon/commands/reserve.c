@@ -137,7 +137,6 @@ static int change_slots(const struct arguments *args, change_fn *apply)
 	for (size_t i = 0; i < count && !watch_ms; i++)
 		change_slot(&change, apply, &targets[i]);
 	free(targets);
-	free(slots);
 	return watch_ms ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

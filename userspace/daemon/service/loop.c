@@ -12,7 +12,6 @@
 #include "common/log.h"
 #include "control.h"
 #include "loop.h"
-#include "metrics.h"
 #include "notify.h"
 #include "publish.h"
 
@@ -146,7 +145,7 @@ static void sleep_until_due(struct daemon *daemon)
 	struct snowflake_info info = before;
 
 	if (!lease->hurried) {
-		metrics_write(lease);
+		publish_metrics(lease);
 		report_status(lease, &info);
 	}
 	if (daemon->control.asked && !lease_is_busy(lease))
@@ -179,7 +178,7 @@ bool loop_run(struct lease *lease, struct snowflake *device)
 			sleep_until_due(&daemon);
 	}
 	if (action == LEASE_FAILED) {
-		metrics_write(lease);
+		publish_metrics(lease);
 		notify("STATUS=%s", lease->problem);
 		return false;
 	}

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* The writing end of common/note.h. */
+/* The files in which the daemon shows its state: the note of common/note.h, and the metrics. */
 #ifndef SNOWFLAKED_PUBLISH_H
 #define SNOWFLAKED_PUBLISH_H
+
+#include "daemon/lease/lease.h"
 
 /* Call it before dropping privileges: only root may be able to write beside a shm: file. */
 void publish_open(void);
 
-/* Never waits. @sentence may be empty. */
+/* Neither waits for the disk. @sentence may be empty. */
 void publish_note(const char *sentence);
+void publish_metrics(const struct lease *lease);
 
 #endif /* SNOWFLAKED_PUBLISH_H */
