@@ -15,7 +15,7 @@ static const char *token_file;
 static unsigned int rate;
 static struct tokens tokens;
 /* Shared by all clients when there is no token file. */
-static struct limit anonymous;
+static struct token anonymous;
 
 static bool load_tokens(void)
 {
@@ -80,30 +80,37 @@ unsigned int access_rate(void)
 	return rate;
 }
 
-static struct limit *find_limit(struct request *request)
-{
-	struct token *token;
-
-	if (!token_file)
-		return &anonymous;
-	token = tokens_match(&tokens, request_header(request, MHD_HTTP_HEADER_AUTHORIZATION));
-	return token ? &token->limit : NULL;
-}
-
 bool access_allowed(struct request *request)
 {
-	request->limit = find_limit(request);
-	return request->limit;
+	const char *header = MHD_HTTP_HEADER_AUTHORIZATION;
+
+	request->token =
+		token_file ? tokens_match(&tokens, request_header(request, header)) : &anonymous;
+	return request->token;
+}
+
+/* Rounds down, so that a second's worth always fits in a second. With no limit, ids are free. */
+static int64_t cost_ns(unsigned int count)
+{
+	return rate ? count * NS_PER_SEC / rate : 0;
 }
 
 int64_t access_charge(struct request *request, unsigned int count)
 {
-	return limit_take(request->limit, rate, count, request->received_ns);
+	int64_t now = request->received_ns, cost = cost_ns(count);
+	int64_t paid = max64(request->token->paid_ns, now) + cost;
+	/* A client may run a second ahead. A request for more than that needs a full allowance. */
+	int64_t early = rate ? paid - now - max64(cost, NS_PER_SEC) : 0;
+
+	if (early > 0)
+		return early;
+	request->token->paid_ns = paid;
+	return 0;
 }
 
 void access_refund(struct request *request, unsigned int count)
 {
 	/* A reload may have moved or removed the token while the request waited. */
 	if (access_allowed(request))
-		limit_refund(request->limit, rate, count);
+		request->token->paid_ns -= cost_ns(count);
 }

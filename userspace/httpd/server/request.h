@@ -35,7 +35,7 @@ struct request {
 	uint64_t body_size;
 	char *body;
 	/* Set by access_allowed(), and valid until the handler returns. */
-	struct limit *limit;
+	struct token *token;
 	struct batch batch;
 	/* Empty until request_id() is called. */
 	char id[REQUEST_ID_MAX + 1];

@@ -108,7 +108,7 @@ static const char *add(struct tokens *fresh, const struct tokens *old, const str
 		return "out of memory";
 	list[fresh->count] = *token;
 	if (known)
-		list[fresh->count].limit = known->limit;
+		list[fresh->count].paid_ns = known->paid_ns;
 	fresh->count++;
 	fresh->list = list;
 	return NULL;

@@ -7,15 +7,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "limit.h"
-
 #define TOKEN_MAX  256
 #define TOKENS_MAX 1024
 
 struct token {
 	/* Padded with zeros, so that comparing takes the same time at any length. */
 	uint64_t words[TOKEN_MAX / sizeof(uint64_t)];
-	struct limit limit;
+	/* When the ids taken so far will have been paid for at the allowed rate. */
+	int64_t paid_ns;
 	unsigned int line;
 };
 
@@ -26,7 +25,7 @@ struct tokens {
 
 /*
  * Replaces @tokens with those of a file's text, and returns NULL; a token that stays keeps its
- * limit. Or changes nothing, and returns what is wrong with line *@line.
+ * paid_ns. Or changes nothing, and returns what is wrong with line *@line.
  */
 const char *tokens_parse(struct tokens *tokens, const char *text, size_t size, unsigned int *line);
 
