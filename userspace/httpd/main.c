@@ -13,24 +13,24 @@
 /* Descriptors kept free, so that the device can be opened with every connection in use. */
 #define SPARE_FDS 32
 
-static void fit_descriptor_limit(struct options *options)
+static void fit_descriptor_limit(void)
 {
-	rlim_t needed = options->max_connections + SPARE_FDS;
+	rlim_t needed = options.max_connections + SPARE_FDS;
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= needed)
 		return;
 	if (limit.rlim_max < needed) {
 		needed = limit.rlim_max;
-		options->max_connections = needed > SPARE_FDS ? needed - SPARE_FDS : 1;
+		options.max_connections = needed > SPARE_FDS ? needed - SPARE_FDS : 1;
 		log_line(LOG_WARNING, "the limit on open files leaves room for only %u connections",
-			 options->max_connections);
+			 options.max_connections);
 	}
 	limit.rlim_cur = needed;
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static void warn(const struct options *options, const struct listener *listener)
+static void warn(const struct listener *listener)
 {
 	struct snowflake_info info;
 	struct advice advice[MAX_WARNINGS];
@@ -42,21 +42,20 @@ static void warn(const struct options *options, const struct listener *listener)
 	for (size_t i = 0; i < count; i++)
 		log_line(LOG_WARNING, "%s%s; %s", err ? "answering 503 for now: " : "",
 			 advice[i].problem, advice[i].remedy);
-	if (!listener->local && !options->tls_cert)
+	if (!listener->local && !options.tls_cert)
 		log_line(LOG_WARNING, "tokens will cross the network unencrypted; see --tls-cert");
 }
 
 int main(UNUSED int argc, char **argv)
 {
 	struct listener listener;
-	struct options options;
 
-	options_read(&options, argv + 1);
+	options_read(argv + 1);
 	log_in_background();
-	access_init(&options);
-	listener_open(&listener, &options);
-	fit_descriptor_limit(&options);
-	warn(&options, &listener);
-	server_run(&options, &listener, route);
+	access_init();
+	listener_open(&listener);
+	fit_descriptor_limit();
+	warn(&listener);
+	server_run(&listener, route);
 	return EXIT_SUCCESS;
 }

@@ -49,8 +49,8 @@ static enum MHD_Result answer(struct request *request, const struct params *para
 
 static enum MHD_Result refuse_rate(struct request *request, int64_t wait_ns)
 {
-	struct MHD_Response *response =
-		response_error("RATE_LIMITED", "over the limit of %u ids a second", access_rate());
+	struct MHD_Response *response = response_error(
+		"RATE_LIMITED", "over the limit of %u ids a second", options.rate_limit);
 
 	return reply(request, MHD_HTTP_TOO_MANY_REQUESTS,
 		     response_retry_after(response, wait_ns / NS_PER_MS + 1));

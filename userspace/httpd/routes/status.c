@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/advice.h"
-#include "httpd/server/access.h"
 #include "httpd/server/device.h"
+#include "httpd/server/options.h"
 #include "handlers.h"
 #include "refusal.h"
 
@@ -121,7 +121,7 @@ enum MHD_Result route_status(struct request *request)
 	put(body, "source", json_string(sources[snowflake_source_kind(NULL)]));
 	put(body, "warnings", warnings_json(known));
 	put(body, "device", known ? device_json(known, &now.stats) : NULL);
-	put(body, "token_required", json_boolean(access_needs_token()));
+	put(body, "token_required", json_boolean(options.token_file));
 	put(body, "decoder", names_json());
 	return reply(request, MHD_HTTP_OK, response_json(body));
 }

@@ -11,8 +11,6 @@
 /* A shorter token is warned of. */
 #define TOKEN_SAFE 16
 
-static const char *token_file;
-static unsigned int rate;
 static struct tokens tokens;
 /* Shared by all clients when there is no token file. */
 static struct token anonymous;
@@ -23,17 +21,17 @@ static bool load_tokens(void)
 	unsigned int line;
 	size_t size;
 	char *text;
-	int err = file_read(token_file, OPTION_FILE_MAX, &text, &size);
+	int err = file_read(options.token_file, OPTION_FILE_MAX, &text, &size);
 
 	if (err) {
-		log_line(LOG_ERR, "cannot read the token file %s: %s", token_file,
+		log_line(LOG_ERR, "cannot read the token file %s: %s", options.token_file,
 			 file_strerror(err));
 		return false;
 	}
 	error = tokens_parse(&tokens, text, size, &line);
 	free(text);
 	if (error) {
-		log_line(LOG_ERR, "%s:%u: %s", token_file, line, error);
+		log_line(LOG_ERR, "%s:%u: %s", options.token_file, line, error);
 		return false;
 	}
 	for (size_t i = 0; i < tokens.count; i++)
@@ -41,58 +39,48 @@ static bool load_tokens(void)
 			log_line(
 				LOG_WARNING,
 				"%s:%u: warning: this token is short enough to guess; use %d characters or more, or put '#' before a label",
-				token_file, tokens.list[i].line, TOKEN_SAFE);
+				options.token_file, tokens.list[i].line, TOKEN_SAFE);
 	return true;
 }
 
-void access_init(const struct options *options)
+void access_init(void)
 {
-	token_file = options->token_file;
-	rate = options->rate_limit;
-	if (token_file && !load_tokens())
+	if (options.token_file && !load_tokens())
 		exit(EXIT_FAILURE);
-	if (token_file && !tokens.count)
-		die("%s holds no token; add one, such as from 'openssl rand -hex 32'", token_file);
+	if (options.token_file && !tokens.count)
+		die("%s holds no token; add one, such as from 'openssl rand -hex 32'",
+		    options.token_file);
 }
 
 /* An empty file is obeyed here: it is how an admin withdraws the only token. */
 void access_reload(void)
 {
-	if (!token_file)
+	if (!options.token_file)
 		log_line(LOG_INFO, "nothing to reload: there is no --token-file");
 	else if (!load_tokens())
 		log_line(LOG_ERR, "not reloaded: the earlier tokens stay valid");
 	else if (!tokens.count)
 		log_line(LOG_WARNING, "reloaded %s: it holds no token, so nobody gets ids",
-			 token_file);
+			 options.token_file);
 	else
-		log_line(LOG_INFO, "reloaded %s: %zu token%s", token_file, tokens.count,
+		log_line(LOG_INFO, "reloaded %s: %zu token%s", options.token_file, tokens.count,
 			 tokens.count == 1 ? "" : "s");
-}
-
-bool access_needs_token(void)
-{
-	return token_file;
-}
-
-unsigned int access_rate(void)
-{
-	return rate;
 }
 
 bool access_allowed(struct request *request)
 {
 	const char *header = MHD_HTTP_HEADER_AUTHORIZATION;
 
-	request->token =
-		token_file ? tokens_match(&tokens, request_header(request, header)) : &anonymous;
+	request->token = options.token_file ?
+				 tokens_match(&tokens, request_header(request, header)) :
+				 &anonymous;
 	return request->token;
 }
 
 /* Rounds down, so that a second's worth always fits in a second. With no limit, ids are free. */
 static int64_t cost_ns(unsigned int count)
 {
-	return rate ? count * NS_PER_SEC / rate : 0;
+	return options.rate_limit ? count * NS_PER_SEC / options.rate_limit : 0;
 }
 
 int64_t access_charge(struct request *request, unsigned int count)
@@ -100,7 +88,7 @@ int64_t access_charge(struct request *request, unsigned int count)
 	int64_t now = request->received_ns, cost = cost_ns(count);
 	int64_t paid = max64(request->token->paid_ns, now) + cost;
 	/* A client may run a second ahead. A request for more than that needs a full allowance. */
-	int64_t early = rate ? paid - now - max64(cost, NS_PER_SEC) : 0;
+	int64_t early = options.rate_limit ? paid - now - max64(cost, NS_PER_SEC) : 0;
 
 	if (early > 0)
 		return early;

@@ -7,10 +7,8 @@
 #include "request.h"
 
 /* Reads the token file, if there is one. Dies on a failure. */
-void access_init(const struct options *options);
+void access_init(void);
 void access_reload(void);
-
-bool access_needs_token(void);
 
 /* Whether the request has a valid token, or needs none. */
 bool access_allowed(struct request *request);
@@ -18,8 +16,5 @@ bool access_allowed(struct request *request);
 /* Charges the request's token for @count ids and returns 0, or returns the nanoseconds to wait. */
 int64_t access_charge(struct request *request, unsigned int count);
 void access_refund(struct request *request, unsigned int count);
-
-/* Ids a second for each token. */
-unsigned int access_rate(void);
 
 #endif

@@ -42,7 +42,7 @@ static bool is_local(const union address *address)
 	}
 }
 
-static void describe(struct listener *listener, const union address *address, bool tls)
+static void describe(struct listener *listener, const union address *address)
 {
 	bool v6 = address->any.sa_family == AF_INET6;
 	char host[96] = "?", port[8] = "?";
@@ -55,8 +55,8 @@ static void describe(struct listener *listener, const union address *address, bo
 	}
 	getnameinfo(&address->any, sizeof(*address), host, sizeof(host), port, sizeof(port),
 		    NI_NUMERICHOST | NI_NUMERICSERV);
-	snprintf(listener->url, sizeof(listener->url), "%s://%s%s%s:%s/", tls ? "https" : "http",
-		 v6 ? "[" : "", host, v6 ? "]" : "", port);
+	snprintf(listener->url, sizeof(listener->url), "%s://%s%s%s:%s/",
+		 options.tls_cert ? "https" : "http", v6 ? "[" : "", host, v6 ? "]" : "", port);
 }
 
 static void parse_address(const char *text, union address *address, socklen_t *size)
@@ -81,24 +81,23 @@ static void parse_address(const char *text, union address *address, socklen_t *s
 	freeaddrinfo(found);
 }
 
-static void check_exposure(struct listener *listener, const union address *address,
-			   const struct options *options)
+static void check_exposure(struct listener *listener, const union address *address)
 {
-	describe(listener, address, options->tls_cert);
-	if (!listener->local && !options->token_file)
+	describe(listener, address);
+	if (!listener->local && !options.token_file)
 		die("%s is not on loopback, so it needs --token-file", listener->url);
 }
 
-static void create(struct listener *listener, const struct options *options)
+static void create(struct listener *listener)
 {
-	const char *text = options->listen ? options->listen : DEFAULT_LISTEN;
+	const char *text = options.listen ? options.listen : DEFAULT_LISTEN;
 	union address address = {};
 	const int on = 1;
 	socklen_t size;
 	int fd;
 
 	parse_address(text, &address, &size);
-	check_exposure(listener, &address, options);
+	check_exposure(listener, &address);
 
 	fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
@@ -106,10 +105,10 @@ static void create(struct listener *listener, const struct options *options)
 	    getsockname(fd, &address.any, &size))
 		die("cannot listen on %s: %s", text, strerror(errno));
 	listener->fd = fd;
-	describe(listener, &address, options->tls_cert);
+	describe(listener, &address);
 }
 
-static void inherit(struct listener *listener, const struct options *options, long passed)
+static void inherit(struct listener *listener, long passed)
 {
 	union address address = {};
 	int listening = 0;
@@ -124,9 +123,9 @@ static void inherit(struct listener *listener, const struct options *options, lo
 	    !listening || getsockname(listener->fd, &address.any, &size) ||
 	    fcntl(listener->fd, F_SETFL, O_NONBLOCK))
 		die("systemd passed no listening socket; use ListenStream= and Accept=no");
-	if (options->listen)
+	if (options.listen)
 		log_line(LOG_WARNING, "--listen is ignored, because systemd passed a socket");
-	check_exposure(listener, &address, options);
+	check_exposure(listener, &address);
 }
 
 static long env_number(const char *name)
@@ -136,15 +135,15 @@ static long env_number(const char *name)
 	return text ? strtol(text, NULL, 10) : 0;
 }
 
-void listener_open(struct listener *listener, const struct options *options)
+void listener_open(struct listener *listener)
 {
 	long passed = env_number("LISTEN_PID") == getpid() ? env_number("LISTEN_FDS") : 0;
 
 	*listener = (struct listener){ .fd = -1 };
 	if (passed)
-		inherit(listener, options, passed);
+		inherit(listener, passed);
 	else
-		create(listener, options);
+		create(listener);
 	/* Accepted sockets inherit it. A Unix socket refuses it, and has a small buffer anyway. */
 	setsockopt(listener->fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){ UNSENT_MAX }, sizeof(int));
 }

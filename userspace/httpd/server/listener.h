@@ -17,6 +17,6 @@ struct listener {
 };
 
 /* Dies on a failure, or if the address is not local and there is no token file. */
-void listener_open(struct listener *listener, const struct options *options);
+void listener_open(struct listener *listener);
 
 #endif

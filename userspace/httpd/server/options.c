@@ -4,6 +4,8 @@
 #include "common/options.h"
 #include "options.h"
 
+struct options options;
+
 static const char usage[] =
 	"usage: snowflake-httpd [OPTION]...\n"
 	"\n"
@@ -30,26 +32,25 @@ static void print_help(void)
 	fputs(usage, stdout);
 }
 
-void options_read(struct options *options, char **args)
+void options_read(char **args)
 {
 	const char *rate = NULL, *connections = NULL, *timeout = NULL;
 	const struct option_spec specs[] = {
-		{ "--listen", .value = &options->listen },
-		{ "--token-file", .value = &options->token_file },
-		{ "--tls-cert", .value = &options->tls_cert },
-		{ "--tls-key", .value = &options->tls_key },
+		{ "--listen", .value = &options.listen },
+		{ "--token-file", .value = &options.token_file },
+		{ "--tls-cert", .value = &options.tls_cert },
+		{ "--tls-key", .value = &options.tls_key },
 		{ "--rate-limit", .value = &rate },
 		{ "--max-connections", .value = &connections },
 		{ "--timeout", .value = &timeout },
 		{},
 	};
 
-	*options = (struct options){};
 	options_parse(args, &(struct syntax){ specs, 0, print_help, .lenient = true });
-	options->rate_limit = option_number("--rate-limit", rate ?: "1000000", 0, 1000000000);
-	options->max_connections =
+	options.rate_limit = option_number("--rate-limit", rate ?: "1000000", 0, 1000000000);
+	options.max_connections =
 		option_number("--max-connections", connections ?: "1024", 1, 1000000);
-	options->timeout = option_number("--timeout", timeout ?: "15", 1, 86400);
-	if (!options->tls_cert != !options->tls_key)
+	options.timeout = option_number("--timeout", timeout ?: "15", 1, 86400);
+	if (!options.tls_cert != !options.tls_key)
 		die_usage("--tls-cert and --tls-key go together");
 }

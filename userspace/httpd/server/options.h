@@ -19,7 +19,9 @@ struct options {
 	unsigned int timeout;
 };
 
+extern struct options options;
+
 /* Exits after --help, --version or a mistake. */
-void options_read(struct options *options, char **args);
+void options_read(char **args);
 
 #endif

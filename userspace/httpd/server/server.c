@@ -29,7 +29,6 @@
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 struct server {
-	const struct options *options;
 	const struct listener *listener;
 	request_handler *handler;
 	struct MHD_Daemon *daemon;
@@ -66,12 +65,11 @@ static char *read_pem(const char *what, const char *path)
 
 static void start_daemon(struct server *server)
 {
-	const struct options *options = server->options;
 	unsigned int flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG;
 	struct MHD_OptionItem settings[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, server->listener->fd, NULL },
-		{ MHD_OPTION_CONNECTION_LIMIT, options->max_connections, NULL },
-		{ MHD_OPTION_CONNECTION_TIMEOUT, options->timeout, NULL },
+		{ MHD_OPTION_CONNECTION_LIMIT, options.max_connections, NULL },
+		{ MHD_OPTION_CONNECTION_TIMEOUT, options.timeout, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)connection_notify, NULL },
 		{ MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)connection_begin_request, NULL },
@@ -85,7 +83,7 @@ static void start_daemon(struct server *server)
 		{ MHD_OPTION_END, 0, NULL },
 	};
 
-	if (options->tls_cert)
+	if (options.tls_cert)
 		flags |= MHD_USE_TLS;
 	else
 		tls[0].option = MHD_OPTION_END;
@@ -93,8 +91,8 @@ static void start_daemon(struct server *server)
 		MHD_start_daemon(flags, 0, NULL, NULL, connection_handle, server->handler,
 				 MHD_OPTION_EXTERNAL_LOGGER, note_complaint, server,
 				 MHD_OPTION_ARRAY, settings, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
-	if (!server->daemon && options->tls_cert)
-		die("cannot serve TLS with %s and %s: %s", options->tls_cert, options->tls_key,
+	if (!server->daemon && options.tls_cert)
+		die("cannot serve TLS with %s and %s: %s", options.tls_cert, options.tls_key,
 		    server->complaint);
 	if (!server->daemon)
 		die("cannot start: %s", server->complaint);
@@ -117,7 +115,7 @@ static bool catch_signals(struct server *server)
 /* Accepts the connections in the kernel's queue: their clients may have sent a request already. */
 static void accept_backlog(struct server *server)
 {
-	for (unsigned int i = 0; i < server->options->max_connections; i++) {
+	for (unsigned int i = 0; i < options.max_connections; i++) {
 		struct sockaddr_storage peer;
 		socklen_t size = sizeof(peer);
 		int fd = accept4(server->listener->fd, (struct sockaddr *)&peer, &size,
@@ -170,7 +168,7 @@ static int poll_timeout_ms(const struct server *server)
 
 static void serve(struct server *server)
 {
-	int64_t timeout_ns = server->options->timeout * NS_PER_SEC;
+	int64_t timeout_ns = options.timeout * NS_PER_SEC;
 	int epoll_fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 	bool freed = false;
 
@@ -200,16 +198,15 @@ static void serve(struct server *server)
 	}
 }
 
-void server_run(const struct options *options, const struct listener *listener,
-		request_handler *handler)
+void server_run(const struct listener *listener, request_handler *handler)
 {
-	struct server server = { .options = options, .listener = listener, .handler = handler };
+	struct server server = { .listener = listener, .handler = handler };
 
 	if (!catch_signals(&server) || !connections_init())
 		die("cannot start: %s", strerror(errno));
-	if (options->tls_cert) {
-		server.tls_cert = read_pem("certificate", options->tls_cert);
-		server.tls_key = read_pem("key", options->tls_key);
+	if (options.tls_cert) {
+		server.tls_cert = read_pem("certificate", options.tls_cert);
+		server.tls_key = read_pem("key", options.tls_key);
 	}
 	start_daemon(&server);
 	log_line(LOG_INFO, "listening on %s", listener->url);

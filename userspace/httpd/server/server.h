@@ -4,11 +4,9 @@
 #define HTTPD_SERVER_H
 
 #include "listener.h"
-#include "options.h"
 #include "request.h"
 
 /* Serves until SIGTERM or SIGINT. Dies if it cannot start. */
-void server_run(const struct options *options, const struct listener *listener,
-		request_handler *handler);
+void server_run(const struct listener *listener, request_handler *handler);
 
 #endif
