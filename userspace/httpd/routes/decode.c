@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/find.h"
-#include "handlers.h"
+#include "routes.h"
 
 static const char *const roles[] = {
 	[SNOWFLAKE_ROLE_UNUSED] = "unused", [SNOWFLAKE_ROLE_TIME] = "time",

@@ -7,9 +7,8 @@
 #include "httpd/server/access.h"
 #include "httpd/server/device.h"
 #include "httpd/server/log_limit.h"
-#include "handlers.h"
+#include "routes.h"
 #include "id_list.h"
-#include "metrics.h"
 #include "refusal.h"
 
 /* Not refusal_response(): it reads an errno as a state of the device, which is not involved. */

@@ -6,8 +6,7 @@
 #include "common/clock.h"
 #include "common/exposition.h"
 #include "common/util.h"
-#include "handlers.h"
-#include "metrics.h"
+#include "routes.h"
 
 static const int64_t bounds_us[] = {
 	10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10000, 25000, 50000, 100000, 250000, 1000000,

@@ -5,28 +5,19 @@
 
 #include "common/log.h"
 #include "common/snapshot.h"
+#include "core/state.h"
 #include "refusal.h"
-
-/* What a read fails with in each state. */
-static const int errnos[] = {
-	[SNOWFLAKE_STATE_READY] = 0,
-	[SNOWFLAKE_STATE_CLONED] = -ESTALE,
-	[SNOWFLAKE_STATE_UNCONFIGURED] = -ENODATA,
-	[SNOWFLAKE_STATE_OUT_OF_RANGE] = -ERANGE,
-	[SNOWFLAKE_STATE_EXPIRED] = -EKEYEXPIRED,
-	[SNOWFLAKE_STATE_CLOCK_BEHIND] = -ETIME,
-};
 
 int refusal_errno(const struct snowflake_info *info)
 {
-	return info->state < ARRAY_SIZE(errnos) ? errnos[info->state] : -EIO;
+	return info->state < SF_STATES ? sf_state_errno(info->state) : -EIO;
 }
 
 /* Goes by the errno, because the state may have changed since the read. */
 static const char *refusal_state(int err, const struct snowflake_info *info)
 {
-	for (unsigned int i = 0; i < ARRAY_SIZE(errnos); i++)
-		if (errnos[i] == err)
+	for (unsigned int i = 0; i < SF_STATES; i++)
+		if (sf_state_errno(i) == err)
 			return snowflake_state_name(i);
 	return info ? "busy" : "no_device";
 }

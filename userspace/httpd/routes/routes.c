@@ -3,7 +3,6 @@
 
 #include "common/util.h"
 #include "httpd/server/access.h"
-#include "handlers.h"
 #include "routes.h"
 
 /* libmicrohttpd has renamed its constant for this status twice. */

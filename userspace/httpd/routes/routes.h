@@ -3,8 +3,20 @@
 #ifndef HTTPD_ROUTES_H
 #define HTTPD_ROUTES_H
 
-#include "httpd/server/request.h"
+#include "httpd/server/reply.h"
 
+/* Checks the method, the token and the body's size, and then calls one of those below. */
 request_handler route;
+
+enum MHD_Result route_ids(struct request *request);
+enum MHD_Result route_healthz(struct request *request);
+enum MHD_Result route_status(struct request *request);
+enum MHD_Result route_metrics(struct request *request);
+enum MHD_Result route_decode(struct request *request);
+enum MHD_Result route_page(struct request *request);
+enum MHD_Result route_openapi(struct request *request);
+
+/* Adds to the histogram of /metrics. */
+void metrics_observe_mint(int64_t ns);
 
 #endif

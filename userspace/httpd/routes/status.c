@@ -6,7 +6,7 @@
 #include "common/advice.h"
 #include "httpd/server/device.h"
 #include "httpd/server/options.h"
-#include "handlers.h"
+#include "routes.h"
 #include "refusal.h"
 
 enum MHD_Result route_healthz(struct request *request)

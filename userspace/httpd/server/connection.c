@@ -19,7 +19,6 @@ struct connection {
 	int fd;
 	/* When it opened, or last finished a request. */
 	int64_t progress_ns;
-	bool busy;
 	struct request request;
 };
 
@@ -39,7 +38,6 @@ static void clear_request(struct connection *connection)
 	free(connection->request.body);
 	free(connection->request.batch.ids);
 	connection->request = (struct request){};
-	connection->busy = false;
 	connection->progress_ns = monotonic_ns();
 }
 
@@ -76,10 +74,8 @@ void *connection_begin_request(UNUSED void *user, UNUSED const char *uri,
 	struct connection *connection =
 		MHD_get_connection_info(mhd, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 
-	if (connection) {
-		connection->busy = true;
+	if (connection)
 		connection->request.connection = mhd;
-	}
 	return connection;
 }
 
@@ -190,7 +186,7 @@ bool connections_busy(void)
 	struct connection *connection;
 
 	LIST_FOREACH(connection, &connections, list)
-		if (connection->busy)
+		if (connection->request.connection)
 			return true;
 	return false;
 }

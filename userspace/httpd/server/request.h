@@ -27,7 +27,7 @@ struct batch {
 };
 
 struct request {
-	struct MHD_Connection *connection;
+	struct MHD_Connection *connection; /* NULL between two requests */
 	bool headers_seen;
 	/* When its last byte arrived. */
 	int64_t received_ns;
