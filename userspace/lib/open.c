@@ -6,7 +6,6 @@
 
 #include "device/environment.h"
 #include "device/handle.h"
-#include "device/kernel.h"
 #include "shm/shm.h"
 #include "text/text.h"
 

@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "kernel.h"
 #include "libsnowflake.h"
+#include "source.h"
 
 static int kernel_read(struct source *source, uint64_t *ids, size_t count, size_t *filled)
 {

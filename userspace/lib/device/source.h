@@ -18,4 +18,7 @@ struct source {
 	uint64_t identity;
 };
 
+/* The module. The first control call shows whether @path is the binary device. */
+int snowflake_kernel_open(struct source **source, const char *path, unsigned int flags);
+
 #endif /* SNOWFLAKE_SOURCE_H */
