@@ -28,28 +28,19 @@
 
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
-struct server {
-	const struct listener *listener;
-	request_handler *handler;
-	struct MHD_Daemon *daemon;
-	char *tls_cert, *tls_key;
-	int signal_fd;
-	int64_t next_tick_ns;
-	/* When the stop began, or 0. */
-	int64_t stop_ns;
-	/* libmicrohttpd's first complaint, which explains a failure to start. */
-	char complaint[256];
-};
+static struct MHD_Daemon *mhd;
+/* When the stop began, or 0. */
+static int64_t stop_ns;
+/* libmicrohttpd's first complaint, which explains a failure to start. */
+static char complaint[256];
 
 /* Only start-up errors are kept. Later ones are about clients that hang up or send no HTTP. */
-static __printf(2, 0) void note_complaint(void *data, const char *format, va_list args)
+static __printf(2, 0) void note_complaint(UNUSED void *data, const char *format, va_list args)
 {
-	struct server *server = data;
-
-	if (server->daemon || server->complaint[0])
+	if (mhd || complaint[0])
 		return;
-	vsnprintf(server->complaint, sizeof(server->complaint), format, args);
-	server->complaint[strcspn(server->complaint, "\n")] = '\0';
+	vsnprintf(complaint, sizeof(complaint), format, args);
+	complaint[strcspn(complaint, "\n")] = '\0';
 }
 
 static char *read_pem(const char *what, const char *path)
@@ -63,11 +54,11 @@ static char *read_pem(const char *what, const char *path)
 	return text;
 }
 
-static void start_daemon(struct server *server)
+static void start_daemon(int fd, request_handler *handler, char *cert, char *key)
 {
 	unsigned int flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG;
 	struct MHD_OptionItem settings[] = {
-		{ MHD_OPTION_LISTEN_SOCKET, server->listener->fd, NULL },
+		{ MHD_OPTION_LISTEN_SOCKET, fd, NULL },
 		{ MHD_OPTION_CONNECTION_LIMIT, options.max_connections, NULL },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, options.timeout, NULL },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL },
@@ -77,8 +68,8 @@ static void start_daemon(struct server *server)
 		{ MHD_OPTION_END, 0, NULL },
 	};
 	struct MHD_OptionItem tls[] = {
-		{ MHD_OPTION_HTTPS_MEM_CERT, 0, server->tls_cert },
-		{ MHD_OPTION_HTTPS_MEM_KEY, 0, server->tls_key },
+		{ MHD_OPTION_HTTPS_MEM_CERT, 0, cert },
+		{ MHD_OPTION_HTTPS_MEM_KEY, 0, key },
 		{ MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES },
 		{ MHD_OPTION_END, 0, NULL },
 	};
@@ -87,18 +78,17 @@ static void start_daemon(struct server *server)
 		flags |= MHD_USE_TLS;
 	else
 		tls[0].option = MHD_OPTION_END;
-	server->daemon =
-		MHD_start_daemon(flags, 0, NULL, NULL, connection_handle, server->handler,
-				 MHD_OPTION_EXTERNAL_LOGGER, note_complaint, server,
-				 MHD_OPTION_ARRAY, settings, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
-	if (!server->daemon && options.tls_cert)
+	mhd = MHD_start_daemon(flags, 0, NULL, NULL, connection_handle, handler,
+			       MHD_OPTION_EXTERNAL_LOGGER, note_complaint, NULL, MHD_OPTION_ARRAY,
+			       settings, MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
+	if (!mhd && options.tls_cert)
 		die("cannot serve TLS with %s and %s: %s", options.tls_cert, options.tls_key,
-		    server->complaint);
-	if (!server->daemon)
-		die("cannot start: %s", server->complaint);
+		    complaint);
+	if (!mhd)
+		die("cannot start: %s", complaint);
 }
 
-static bool catch_signals(struct server *server)
+static int catch_signals(void)
 {
 	sigset_t set;
 
@@ -108,111 +98,109 @@ static bool catch_signals(struct server *server)
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	server->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
-	return server->signal_fd >= 0;
+	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
 /* Accepts the connections in the kernel's queue: their clients may have sent a request already. */
-static void accept_backlog(struct server *server)
+static void accept_backlog(const struct listener *listener)
 {
 	for (unsigned int i = 0; i < options.max_connections; i++) {
 		struct sockaddr_storage peer;
 		socklen_t size = sizeof(peer);
-		int fd = accept4(server->listener->fd, (struct sockaddr *)&peer, &size,
+		int fd = accept4(listener->fd, (struct sockaddr *)&peer, &size,
 				 SOCK_NONBLOCK | SOCK_CLOEXEC);
 
 		if (fd < 0)
 			return;
-		MHD_add_connection(server->daemon, fd, (struct sockaddr *)&peer, size);
+		MHD_add_connection(mhd, fd, (struct sockaddr *)&peer, size);
 	}
 }
 
-static void begin_stop(struct server *server)
+static void begin_stop(const struct listener *listener)
 {
-	server->stop_ns = monotonic_ns();
+	stop_ns = monotonic_ns();
 	replies_end_keep_alive();
-	MHD_quiesce_daemon(server->daemon);
-	if (!server->listener->inherited)
-		accept_backlog(server);
-	close(server->listener->fd);
+	MHD_quiesce_daemon(mhd);
+	if (!listener->inherited)
+		accept_backlog(listener);
+	close(listener->fd);
 	log_line(LOG_INFO, "stopping after the requests in flight");
 }
 
-static void take_signals(struct server *server)
+static void take_signals(int signal_fd, const struct listener *listener)
 {
 	struct signalfd_siginfo caught;
 
-	while (read(server->signal_fd, &caught, sizeof(caught)) == sizeof(caught)) {
+	while (read(signal_fd, &caught, sizeof(caught)) == sizeof(caught)) {
 		if (caught.ssi_signo == SIGHUP)
 			access_reload();
-		else if (!server->stop_ns)
-			begin_stop(server);
+		else if (!stop_ns)
+			begin_stop(listener);
 	}
 }
 
-static bool has_stopped(const struct server *server)
+static bool has_stopped(void)
 {
-	if (!server->stop_ns || connections_busy())
+	if (!stop_ns || connections_busy())
 		return false;
-	return !connections_exist() || monotonic_ns() - server->stop_ns >= GRACE_NS;
+	return !connections_exist() || monotonic_ns() - stop_ns >= GRACE_NS;
 }
 
-static int poll_timeout_ms(const struct server *server)
+static int poll_timeout_ms(void)
 {
 	MHD_UNSIGNED_LONG_LONG ms;
 
-	if (MHD_get_timeout(server->daemon, &ms) == MHD_YES && ms < TICK_NS / NS_PER_MS)
+	if (MHD_get_timeout(mhd, &ms) == MHD_YES && ms < TICK_NS / NS_PER_MS)
 		return ms;
 	return TICK_NS / NS_PER_MS;
 }
 
-static void serve(struct server *server)
+static void serve(int signal_fd, const struct listener *listener)
 {
-	int64_t timeout_ns = options.timeout * NS_PER_SEC;
-	int epoll_fd = MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+	int64_t timeout_ns = options.timeout * NS_PER_SEC, next_tick_ns = 0;
+	int epoll_fd = MHD_get_daemon_info(mhd, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 	bool freed = false;
 
-	while (!has_stopped(server)) {
+	while (!has_stopped()) {
 		struct pollfd fds[] = {
-			{ .fd = server->signal_fd, .events = POLLIN },
+			{ .fd = signal_fd, .events = POLLIN },
 			{ .fd = device_wait_fd(), .events = POLLIN },
 			{ .fd = epoll_fd, .events = POLLIN },
 		};
 		int64_t now;
 
 		/* At its limit, libmicrohttpd accepts again only in the run after a close. */
-		poll(fds, ARRAY_SIZE(fds), freed ? 0 : poll_timeout_ms(server));
+		poll(fds, ARRAY_SIZE(fds), freed ? 0 : poll_timeout_ms());
 		if (fds[0].revents)
-			take_signals(server);
+			take_signals(signal_fd, listener);
 
 		now = monotonic_ns();
 		device_serve(now - timeout_ns);
-		if (now >= server->next_tick_ns) {
-			server->next_tick_ns = now + TICK_NS;
+		if (now >= next_tick_ns) {
+			next_tick_ns = now + TICK_NS;
 			connections_cut_slow(now - 2 * timeout_ns);
 			device_close_idle();
 			log_limit_report();
 		}
-		MHD_run(server->daemon);
+		MHD_run(mhd);
 		freed = connections_reap();
 	}
 }
 
 void server_run(const struct listener *listener, request_handler *handler)
 {
-	struct server server = { .listener = listener, .handler = handler };
+	int signal_fd = catch_signals();
+	char *cert, *key;
 
-	if (!catch_signals(&server) || !connections_init())
+	if (signal_fd < 0 || !connections_init())
 		die("cannot start: %s", strerror(errno));
-	if (options.tls_cert) {
-		server.tls_cert = read_pem("certificate", options.tls_cert);
-		server.tls_key = read_pem("key", options.tls_key);
-	}
-	start_daemon(&server);
+	cert = options.tls_cert ? read_pem("certificate", options.tls_cert) : NULL;
+	key = options.tls_key ? read_pem("key", options.tls_key) : NULL;
+	start_daemon(listener->fd, handler, cert, key);
 	log_line(LOG_INFO, "listening on %s", listener->url);
-	serve(&server);
-	MHD_stop_daemon(server.daemon);
+	serve(signal_fd, listener);
+	MHD_stop_daemon(mhd);
 	log_limit_report();
-	free(server.tls_key);
-	free(server.tls_cert);
+	free(key);
+	free(cert);
 }
