@@ -164,6 +164,36 @@ class NoRowIsLost(Tables):
             self.fails(cause, data, "--column", column)
         self.fails("no column named id; give --column", f" a | b\n---+---\n {A} | {B}\n")
 
+    def test_an_id_that_was_moved_is_no_empty_cell(self):
+        for data, column, cause in [
+            (f"a,,{A}\n", 2, "line 1: the id is in another column"),
+            (f"a\\,7,{A}\nb\\,8,{B}\n", 2, "line 1: the id is in another column"),
+            (f"a,b\n,{A},,z\nc,d,{B},z\n", 3, "line 2: the id is in another column"),
+            (f"x,id,y\na,,{A},\n", "id", "line 2: the heading has 3 cells, and this row has 4"),
+            (f"x,y,id,z\na,b,\nc,{A},\n", "id", "line 3: the heading has 4 cells"),
+        ]:
+            self.fails(cause, data, "--column", column)
+        for data, column, *args in [
+            (f"a,,{C}\nb,{A},{D}\n", 2), (f"{C},\n{D},{A}\n", 2),
+            (f"a,,{C}\nb,{A},\n", 2, "--quoting", "csv"), (f"x,id,y\na,,{C}\nb,{A},\n", "id"),
+            (f"n,key,id\n1,{C},,\n2,{D},{A},\n", "id"),
+        ]:
+            self.assertEqual(self.ids(data, "--column", column, *args), [A], data)
+
+    def test_random_notes_with_no_quoting_at_all(self):
+        """Every id is read, or the status is 1."""
+        source = random.Random(2)
+        for _ in range(300):
+            place, ids = source.randrange(4), [A + i for i in range(source.randint(1, 2))]
+            column, data = source.choice([(place + 1, ""), ("id", "x," * place + "id" +
+                                                            ",x" * (3 - place) + "\n")])
+            for number in ids:
+                row = ["".join(source.choices(",,\n\\a7", k=source.randrange(3))) for _ in "abc"]
+                data += ",".join([*row[:place], str(number), *row[place:]]) + "\n"
+            done = run("decode", "--column", column, *TWITTER, data=data)
+            if not done.returncode:
+                self.assertLessEqual(set(ids), {int(value["id"]) for value in objects(done)}, data)
+
     def test_nulls_in_a_list(self):
         value = self.json("audit", "-", data=f"parent_id\nNULL\n{A}\n\\N\n(3 Zeilen)\n")
         self.assertEqual((value["ids"], value["empty_cells"]), (1, 2))

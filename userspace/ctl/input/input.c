@@ -29,6 +29,8 @@ struct reader {
 	unsigned int titles;
 	struct drawn drawn;
 	struct csv csv;
+	/* The columns with an id beside a wanted one; and for each, the first line with one instead. */
+	uint64_t id_columns, instead[CSV_ID_COLUMNS];
 };
 
 static void reject(struct reader *reader, const char *cause)
@@ -84,6 +86,33 @@ static void read_record_line(struct reader *reader)
 		reject(reader, "this id has no column name before it, as the other lines do");
 }
 
+static void note_other_ids(struct reader *reader)
+{
+	if (reader->csv.has_id) {
+		reader->id_columns |= reader->csv.other_ids;
+		return;
+	}
+	for (size_t i = 0; i < CSV_ID_COLUMNS; i++)
+		if (reader->csv.other_ids >> i & 1 && !reader->instead[i])
+			reader->instead[i] = reader->lines.now.number;
+}
+
+/*
+ * A row whose cells were moved can have the usual width, if there is no heading or if a part of it
+ * is on another line. A column whose ids only ever stand in place of the wanted ones gives it away.
+ */
+static void reject_moved_ids(struct reader *reader)
+{
+	if (!reader->csv.headless && !reader->csv.has_short_rows)
+		return;
+	for (size_t i = 0; i < CSV_ID_COLUMNS; i++)
+		if (reader->instead[i] && !(reader->id_columns >> i & 1))
+			reader->lines.input->reject(
+				reader->lines.input,
+				"the id is in another column, as after a delimiter or line end inside a cell; if the columns are right, give --quoting csv",
+				reader->instead[i]);
+}
+
 static void read_delimited(struct reader *reader)
 {
 	struct input *input = reader->lines.input;
@@ -94,6 +123,8 @@ static void read_delimited(struct reader *reader)
 	char text[512];
 	int err = snowflake_csv_row(&reader->csv, &input->stream, line, &cell, &cause);
 
+	if (!err)
+		note_other_ids(reader);
 	if (err == -EBADMSG) {
 		snprintf(
 			text, sizeof(text), "%s%s", cause.text,
@@ -307,6 +338,7 @@ static int read_lines(struct reader *reader, struct snowflake_cause *cause)
 			lines->max = plain_list ? SNOWFLAKE_MAX_LINE : CSV_MAX_LINE;
 	}
 	drawn_end(&reader->drawn, input);
+	reject_moved_ids(reader);
 	if (reader->found || (!input->format->column && reader->shape == LIST))
 		return 0;
 	if (!input->format->column)

@@ -51,6 +51,24 @@ size_t snowflake_csv_heading(struct csv *csv, struct span line, const char *deli
 	return found;
 }
 
+/* The length of @cell if it could be an id in some encoding, else 0. */
+static size_t id_length(struct span cell)
+{
+	size_t digits = 0, length;
+
+	cell = snowflake_span_trim(cell.at, span_length(cell));
+	for (const char *at = cell.at; at < cell.end; at++) {
+		if (!is_digit(*at) && !is_letter(*at) && *at != '-')
+			return 0;
+		digits += is_digit(*at);
+	}
+	length = span_length(cell);
+	/* A word is none, and only a UUID has hyphens after its start; a date does not count. */
+	if (!digits || length > 36 || (length < 36 && memchr(cell.at + 1, '-', length - 1)))
+		return 0;
+	return length;
+}
+
 struct row {
 	/* @filled counts up to the last cell that is not blank. @length is of the wanted cell. */
 	size_t cells, filled, length;
@@ -58,6 +76,8 @@ struct row {
 	/* Of the current line: where the wanted cell starts, and whether quotes cover a delimiter. */
 	const char *start;
 	bool covered;
+	/* As in struct csv. */
+	uint64_t other_ids;
 };
 
 static void keep(struct csv *csv, struct row *row, char c)
@@ -71,8 +91,23 @@ static void keep(struct csv *csv, struct row *row, char c)
 	row->length++;
 }
 
+static uint64_t column_bit(size_t index)
+{
+	return 1ULL << (index < CSV_ID_COLUMNS ? index : CSV_ID_COLUMNS - 1);
+}
+
+/* Nothing can move an id out of the first column, or into it. */
+static void note_other_id(const struct csv *csv, struct row *row, struct span cell)
+{
+	if (csv->index && row->cells != csv->index + 1 && span_length(cell) >= LONG_ID_LENGTH &&
+	    (csv->quoting == CSV_UNKNOWN || csv->quoting == CSV_PLAIN) && row->cells > 1 &&
+	    id_length(cell) >= LONG_ID_LENGTH)
+		row->other_ids |= column_bit(row->cells - 1);
+}
+
 static void split_line(struct csv *csv, struct row *row, struct span line)
 {
+	const char *cell = line.at;
 	bool just_closed = false;
 
 	row->start = row->cells == csv->index + 1 && !row->open_quote ? line.at : NULL;
@@ -92,6 +127,8 @@ static void split_line(struct csv *csv, struct row *row, struct span line)
 			if (reopens)
 				keep(csv, row, *at);
 		} else if (*at == csv->delimiter && !row->open_quote) {
+			note_other_id(csv, row, (struct span){ cell, at });
+			cell = at + 1;
 			if (row->cells++ == csv->index)
 				row->start = at + 1;
 		} else {
@@ -99,24 +136,7 @@ static void split_line(struct csv *csv, struct row *row, struct span line)
 			keep(csv, row, *at);
 		}
 	}
-}
-
-/* The length of @cell if it could be an id in some encoding, else 0. */
-static size_t id_length(struct span cell)
-{
-	size_t digits = 0, length;
-
-	cell = snowflake_span_trim(cell.at, span_length(cell));
-	for (const char *at = cell.at; at < cell.end; at++) {
-		if (!is_digit(*at) && !is_letter(*at) && *at != '-')
-			return 0;
-		digits += is_digit(*at);
-	}
-	length = span_length(cell);
-	/* A word is none, and only a UUID has hyphens after its start; a date does not count. */
-	if (!digits || length > 36 || (length < 36 && memchr(cell.at + 1, '-', length - 1)))
-		return 0;
-	return length;
+	note_other_id(csv, row, (struct span){ cell, line.end });
 }
 
 /*
@@ -152,7 +172,7 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 		      struct snowflake_cause *cause)
 {
 	struct row row = { .cells = 1 };
-	uint64_t hidden = 0;
+	uint64_t hidden = 0, moved;
 	size_t length;
 
 	for (;;) {
@@ -172,6 +192,7 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 		return refuse(cause, EBADMSG, "the cell is longer than 64 KiB");
 	if (row.open_quote)
 		return refuse(cause, EBADMSG, "a quote is never closed, and hides the rest");
+	csv->has_short_rows |= row.cells > 1 && row.cells < csv->columns;
 	if (!row.filled)
 		return -ENOMSG;
 	*cell = (struct span){ csv->cell, csv->cell + row.length };
@@ -190,7 +211,14 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 	if (csv->headless && row.cells != csv->columns)
 		return refuse(cause, EBADMSG, "the first row has %zu cells, and this row has %zu",
 			      csv->columns, row.cells);
-	if (row.filled > csv->columns || row.cells <= csv->index)
+	csv->has_id = length >= LONG_ID_LENGTH;
+	csv->other_ids = row.other_ids;
+	/* Spare delimiters move an id to the right, and a line end in a cell moves it to the left. */
+	moved = row.cells > csv->columns ? ~(column_bit(csv->index) - 1) :
+		row.cells < csv->columns ? UINT64_MAX :
+					   0;
+	if (row.filled > csv->columns || row.cells <= csv->index ||
+	    (!csv->has_id && (row.other_ids & moved)))
 		return refuse(cause, EBADMSG, "the heading has %zu cells, and this row has %zu",
 			      csv->columns, row.cells);
 	return 0;

@@ -9,6 +9,7 @@
 #define CSV_DELIMITERS		 ",;\t|"
 #define CSV_MAX_LINE		 ((size_t)64 << 20)
 #define CSV_LINES_BEFORE_HEADING 100
+#define CSV_ID_COLUMNS		 64
 
 enum csv_quoting {
 	/* As CSV_RFC, but a row is refused if its quotes may hide other rows. */
@@ -28,6 +29,14 @@ struct csv {
 	size_t index, columns;
 	/* With no heading to go by, all rows must have the same number of cells. */
 	bool headless;
+	/* As a line end inside a cell leaves them. */
+	bool has_short_rows;
+	/*
+	 * Of the last row: whether the wanted cell looks like an id, and a bit for each other column
+	 * that does and to which a stray delimiter could have moved it. The last bit is for the rest.
+	 */
+	bool has_id;
+	uint64_t other_ids;
 	char cell[SNOWFLAKE_MAX_LINE];
 };
 
