@@ -7,7 +7,11 @@ $(call objects,$(wildcard selftests/ctl/*.c)): | $(KSELFTEST)
 $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids: $(B)/%: $(B)/obj/%.o $(COMMON_A) $(LIB_A)
 	$(LINK)
 
-TEST_BUILD += $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids
+$(B)/selftests/ctl/without-jansson: $(call objects,userspace/ctl/input/no_json.c) \
+	$(filter-out %/json.o,$(CTL_OBJS)) $(COMMON_A) $(LIB_A)
+	$(LINK)
+
+TEST_BUILD += $(CTL_C_TESTS) $(B)/selftests/ctl/sample_ids $(B)/selftests/ctl/without-jansson
 TESTS += selftests/ctl/device.py@default,1 $(CTL_C_TESTS) \
 	$(patsubst %,selftests/ctl/%.py,decode audit commands metrics sources tables)
 
@@ -20,6 +24,6 @@ bench-audit: $(B)/bin/snowflakectl $(B)/selftests/ctl/sample_ids
 BENCHES += bench-audit
 
 $(B)/selftests/fuzz/find: $(COMMON_A)
-$(B)/selftests/fuzz/input: $(call objects,$(wildcard userspace/ctl/input/*.c)) $(COMMON_A)
+$(B)/selftests/fuzz/input: $(filter $(B)/obj/userspace/ctl/input/%,$(CTL_OBJS)) $(COMMON_A)
 FUZZ_LIBS_find = $(COMMON_A) $(LIB_A)
-FUZZ_LIBS_input = $(FUZZ_LIBS_find)
+FUZZ_LIBS_input = $(FUZZ_LIBS_find) $(CTL_LIBS)

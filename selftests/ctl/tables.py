@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import random
+import subprocess
 import textwrap
 from pathlib import Path
 
@@ -215,6 +216,19 @@ class Json(Tables):
             self.assertEqual(self.ids(data, *args), [A, B], data)
         self.assertEqual(self.ids(json.dumps(rows), "--column", "by.id"), [C])
 
+    def test_no_digit_is_lost(self):
+        data = f'{{"a": "\\\\", "b": "\\" 1 }}", "c": [1e999, NaN, {10**30}], "id": {2**64 - 1}}}'
+        [value] = objects(self.ok("decode", "--layout", "discord", "--json", "-", data=data))
+        self.assertEqual(value["id"], str(2**64 - 1))
+        self.assertEqual(run("decode", "-", data=f"[{A}").out, "")
+
+    def test_a_build_without_jansson(self):
+        for data, status, cause in (f"[{A}]", 1, "JSON input was left out"), (f"{A}", 0, "^$"):
+            done = subprocess.run([tap.BUILD / "selftests/ctl/without-jansson", "decode", "-"],
+                                  input=data, text=True, capture_output=True)
+            self.assertEqual(done.returncode, status)
+            self.assertRegex(done.stderr, cause)
+
     def test_what_only_starts_like_json(self):
         self.assertEqual(self.ids(f"[2026-03-01] made {A}\n[{B}]\n"), [A, B])
 
@@ -222,8 +236,11 @@ class Json(Tables):
         for data, cause in [
             (f'{{"data": [{{"id": {A}}}]}}', "no object.*try --column 'data.id'"),
             (f'{{"id": {A}}}\n{{"id": {B}', "line 2: the JSON is cut short"),
-            (f'{{"id": {A}}}\n\n{{"id" {B}}}', "line 3: the JSON has '1' where ':' should be"),
-            (f'{{"id": {A}, "id": {B}}}', "two keys"), ('{"id": 1.59e18}', "digits were lost"),
+            (f'{{"id": {A}}}\n\n{{"id" {B}}}', "line 3: the JSON is not valid: ':' expected"),
+            (f'{{"id": {A}, "id": {B}}}', "duplicate object key"), (f"[{A}, {B}", "cut short"),
+            (f"[{A},\n{B}\n", "cut short"), ('{"a":' * 257, "nests deeper than 256"),
+            (f'{{"x": "{"y" * 2**26}"}}', "line 1: .*longer than 64 MiB"),
+            (f'{{"id": {A}, "ID": {B}}}', "two keys"), ('{"id": 1.59e18}', "digits were lost"),
             (f'{{"id": {{"$numberLong": "{A}"}}}}', "is an object"),
             (f'["{"1" * 999}"]', "too long"), ("[" * 257, "nests deeper than 256"),
         ]:
@@ -235,7 +252,8 @@ class Json(Tables):
         for args in [], ["--column", "id"]:
             small = self.peak_bytes("decode", *args, "-", chunks=[b'[{"id": 1}]'])
             large = self.peak_bytes("decode", *args, "-",
-                                    chunks=[b'[{"x": "', *[b"y" * 2**20] * 16, b'", "id": 1}]'])
+                                    chunks=[b"[", *[b'{"x": "%b"},' % (b"y" * 999)] * 2**14,
+                                            b'{"id": 1}]'])
             self.assertLess(large - small, 2**21)
 
 

@@ -96,6 +96,27 @@ bool is_footer(const struct input *input, struct span line)
 	return has_footer_shape(without_spaces(line)) && !has_id_cell(input, line);
 }
 
+bool starts_json(struct span line)
+{
+	int64_t number;
+
+	line = without_spaces(line);
+	if (snowflake_span_take(&line, "{")) {
+		line = without_spaces(line);
+		return line.at == line.end || *line.at == '"' || *line.at == '}';
+	}
+	if (!snowflake_span_take(&line, "["))
+		return false;
+	line = without_spaces(line);
+	if (line.at == line.end || strchr("[{\"", *line.at))
+		return true;
+	snowflake_span_take(&line, "-");
+	if (!snowflake_span_take(&line, "null"))
+		snowflake_span_number(&line, &number);
+	line = without_spaces(line);
+	return line.at == line.end || *line.at == ',' || snowflake_span_is(line, "]");
+}
+
 size_t column_position(const struct input *input)
 {
 	const char *column = input->format->column ?: "";

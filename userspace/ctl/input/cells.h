@@ -28,6 +28,9 @@ bool has_id_cell(const struct input *input, struct span line);
  */
 bool is_footer(const struct input *input, struct span line);
 
+/* Whether an input with this first line is JSON, and no {UUID} or [date] of a log. */
+bool starts_json(struct span line);
+
 /* The position from 1 that --column gives, or 0. */
 size_t column_position(const struct input *input);
 

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * Each value at the top is a row, and arrays are looked through at any depth. In the functions
- * below, @path is what is left of --column for a value: "author.id" for a row, "id" for its author,
- * "" for the id itself, and NULL for a value that is only stepped over.
+ * A row is a value at the top, or in the arrays there. Jansson holds a whole value in memory, and
+ * has no unsigned 64-bit numbers. So it gets one row at a time, with each number put in quotes.
  */
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <jansson.h>
 #include <string.h>
 
 #include "cells.h"
@@ -14,47 +13,23 @@
 #include "json.h"
 
 #define MAX_DEPTH 256
-#define MAX_TOKEN 256
+#define MAX_ROW	  (64 << 20)
 
 struct parser {
 	struct input *input;
-	struct snowflake_cause *cause;
 	/* The first line, which has left the stream, and whether its end has too. */
 	struct span head;
 	bool head_ended;
-	/* The next character, or -1, and its line. */
+	/* The next character, or -1; its line; and the brackets that are open before it. */
 	int c;
 	uint64_t line;
 	unsigned int depth;
-	/* The start of the last string or literal. @length may be larger. */
-	char token[MAX_TOKEN];
-	size_t length;
-	/* How often the last key of the path came, and how many objects lacked their key. */
+	uint64_t row_line;
+	/* How often the last key of --column came, and how many objects lacked their key. */
 	uint64_t found, lacking;
 	/* The keys that lead to the current value, and to the first that looks like an id. */
 	char keys[128], hint[128];
 };
-
-bool starts_json(struct span line)
-{
-	int64_t number;
-
-	line = without_spaces(line);
-	if (snowflake_span_take(&line, "{")) {
-		line = without_spaces(line);
-		return line.at == line.end || *line.at == '"' || *line.at == '}';
-	}
-	if (!snowflake_span_take(&line, "["))
-		return false;
-	line = without_spaces(line);
-	if (line.at == line.end || strchr("[{\"", *line.at))
-		return true;
-	snowflake_span_take(&line, "-");
-	if (!snowflake_span_take(&line, "null"))
-		snowflake_span_number(&line, &number);
-	line = without_spaces(line);
-	return line.at == line.end || *line.at == ',' || snowflake_span_is(line, "]");
-}
 
 static void advance(struct parser *p)
 {
@@ -67,200 +42,174 @@ static void advance(struct parser *p)
 	}
 }
 
-static int skip_blanks(struct parser *p)
+static bool is_bare(int c)
 {
-	while (p->c == ' ' || p->c == '\t' || p->c == '\n')
+	return is_digit(c) || is_letter(c) || c == '+' || c == '-' || c == '.';
+}
+
+/* Copies a row to @row, and returns its length. Past a limit, or at the end, it stops early. */
+static size_t copy_row(struct parser *p, char *row)
+{
+	unsigned int outer = p->depth;
+	bool quoted = false, escaped = false, bare = false;
+	size_t length = 0;
+
+	do {
+		int c = p->c;
+
+		if (!quoted && !bare && is_bare(c))
+			row[length++] = '"';
+		row[length++] = (char)c;
 		advance(p);
-	return p->c;
-}
-
-static bool take(struct parser *p, int c)
-{
-	if (skip_blanks(p) != c)
-		return false;
-	advance(p);
-	return true;
-}
-
-static int expected(struct parser *p, const char *what)
-{
-	if (p->c < 0)
-		return refuse(p->cause, EINVAL, "line %" PRIu64 ": the JSON is cut short", p->line);
-	return refuse(p->cause, EINVAL, "line %" PRIu64 ": the JSON has %s where %s should be",
-		      p->line, QUOTED(&(char){ (char)p->c }, 1), what);
-}
-
-static void keep(struct parser *p, int c)
-{
-	if (p->length < MAX_TOKEN)
-		p->token[p->length] = (char)c;
-	p->length++;
-	advance(p);
-}
-
-static struct span token(const struct parser *p)
-{
-	return (struct span){ p->token,
-			      p->token + (p->length < MAX_TOKEN ? p->length : MAX_TOKEN) };
-}
-
-/* No id has an escape, so they are only stepped over. */
-static int read_string(struct parser *p)
-{
-	p->length = 0;
-	if (!take(p, '"'))
-		return expected(p, "a key in quotes");
-	while (p->c != '"') {
-		if (p->c == '\\')
-			keep(p, p->c);
-		if (p->c < 0 || p->c == '\n')
-			return expected(p, "the end of a string");
-		keep(p, p->c);
-	}
-	advance(p);
-	return 0;
-}
-
-static int read_scalar(struct parser *p, const char *path)
-{
-	uint64_t line = p->line;
-
-	if (p->c == '"') {
-		if (read_string(p))
-			return -EINVAL;
-	} else {
-		for (p->length = 0;
-		     is_digit(p->c) || is_letter(p->c) || (p->c > 0 && strchr("+-.", p->c));)
-			keep(p, p->c);
-		if (!p->length)
-			return expected(p, "a value");
+		bare = !quoted && is_bare(c);
 		/* The end of a cut file must not pass for a whole id. */
-		if (p->c < 0 && p->depth)
-			return expected(p, "more");
-	}
-	if (!p->found && !*p->hint && has_id_cell(p->input, token(p)))
-		memcpy(p->hint, p->keys, sizeof(p->hint));
-	if (!path)
-		return 0;
-	if (*path && p->input->format->column && !is_null(token(p)))
-		p->input->reject(p->input, "this value is no object, so it has no keys", line);
-	else if (p->length > MAX_TOKEN)
-		p->input->reject(p->input, "the value is too long to be an id", line);
-	else
-		take_cell(p->input, token(p), line);
-	return 0;
+		if (bare && !is_bare(p->c) && (p->c >= 0 || !p->depth)) {
+			row[length++] = '"';
+			bare = false;
+		}
+		if (!quoted && (c == '{' || c == '['))
+			p->depth++;
+		if (!quoted && (c == '}' || c == ']') && p->depth > outer)
+			p->depth--;
+		quoted ^= c == '"' && !escaped;
+		escaped = quoted && c == '\\' && !escaped;
+	} while ((quoted || bare || p->depth > outer) && p->c >= 0 && length <= MAX_ROW &&
+		 p->depth <= MAX_DEPTH);
+	return length;
 }
 
-/* What is left of @path after the key that was just read. */
-static const char *follow_key(const struct parser *p, const char *path)
+/* What is left of @path after @key. */
+static const char *follow_key(const struct parser *p, const char *path, const char *key)
 {
-	size_t length = p->length;
+	size_t length = strlen(key);
 
-	if (!path || !*path || length > MAX_TOKEN)
+	if (!path || !*path)
 		return NULL;
-	if (!p->input->format->column && snowflake_span_is(token(p), "ids"))
+	if (!p->input->format->column && !strcasecmp(key, "ids"))
 		return "";
-	if (length > strlen(path) || memchr(p->token, 0, length) ||
-	    strncasecmp(p->token, path, length) != 0)
+	if (strncasecmp(key, path, length) != 0)
 		return NULL;
 	return !path[length] ? "" : path[length] == '.' ? path + length + 1 : NULL;
 }
 
-static int read_value(struct parser *p, const char *path);
+static void reject(const struct parser *p, const char *cause)
+{
+	p->input->reject(p->input, cause, p->row_line);
+}
 
-/* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it. */
-static int read_object(struct parser *p, const char *path)
+static void read_scalar(struct parser *p, const json_t *value, const char *path)
+{
+	const char *start = json_string_value(value);
+	struct span text = { start, start + json_string_length(value) };
+
+	if (!p->found && !*p->hint && has_id_cell(p->input, text))
+		memcpy(p->hint, p->keys, sizeof(p->hint));
+	if (!path)
+		return;
+	if (*path && p->input->format->column && !is_null(text))
+		reject(p, "this value is no object, so it has no keys");
+	else if (span_length(text) > 256)
+		reject(p, "the value is too long to be an id");
+	else
+		take_cell(p->input, text, p->row_line);
+}
+
+/*
+ * @path is what is left of --column: "author.id" for a row, "id" for its author, "" for the id
+ * itself, and NULL for a value that is only searched for a hint. Arrays are looked through.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it. */
+static void read_value(struct parser *p, json_t *value, const char *path)
 {
 	size_t outer = strlen(p->keys);
 	bool found = false;
+	const char *key;
+	json_t *member;
 
+	if (json_is_string(value))
+		read_scalar(p, value, path);
+	for (size_t i = 0; i < json_array_size(value); i++)
+		read_value(p, json_array_get(value, i), path);
+	if (!json_is_object(value))
+		return;
 	if (path && !*path)
-		p->input->reject(p->input,
-				 "the value is an object; name its key too, as in id.value",
-				 p->line);
-	while (skip_blanks(p) != '}') {
-		const char *rest;
+		reject(p, "the value is an object; name its key too, as in id.value");
+	json_object_foreach(value, key, member) {
+		const char *rest = follow_key(p, path, key);
 
-		if (read_string(p))
-			return -EINVAL;
-		if (!take(p, ':'))
-			return expected(p, "':'");
-		rest = follow_key(p, path);
 		if (rest && found) {
-			p->input->reject(p->input, "two keys of an object have that name", p->line);
-			rest = NULL;
+			reject(p, "two keys of an object have that name");
+			continue;
 		}
 		found |= !!rest;
 		p->found += rest && !*rest;
 		if (!p->found)
-			snprintf(p->keys + outer, sizeof(p->keys) - outer, "%s%.*s",
-				 outer ? "." : "", (int)span_length(token(p)), p->token);
-		if (read_value(p, rest))
-			return -EINVAL;
-		if (!take(p, ','))
-			break;
+			snprintf(p->keys + outer, sizeof(p->keys) - outer, "%s%s", outer ? "." : "",
+				 key);
+		read_value(p, member, rest);
 	}
 	p->keys[outer] = '\0';
 	p->lacking += path && *path && !found;
-	return take(p, '}') ? 0 : expected(p, "',' or '}'");
 }
 
-static int read_array(struct parser *p, const char *path)
+static int read_row(struct parser *p, struct snowflake_cause *cause)
 {
-	while (skip_blanks(p) != ']') {
-		if (read_value(p, path))
-			return -EINVAL;
-		if (!take(p, ','))
-			break;
-	}
-	return take(p, ']') ? 0 : expected(p, "',' or ']'");
-}
+	/* The last character may come with two quotes. */
+	static char text[MAX_ROW + 3];
+	size_t length = copy_row(p, text);
+	json_error_t error;
+	json_t *row;
 
-static int read_value(struct parser *p, const char *path)
-{
-	int opening = skip_blanks(p), err;
-
-	if (opening != '{' && opening != '[')
-		return read_scalar(p, path);
-	if (p->depth == MAX_DEPTH)
-		return refuse(p->cause, EINVAL,
-			      "line %" PRIu64 ": the JSON nests deeper than %d levels", p->line,
-			      MAX_DEPTH);
-	advance(p);
-	p->depth++;
-	err = opening == '{' ? read_object(p, path) : read_array(p, path);
-	p->depth--;
-	return err;
+	if (length > MAX_ROW)
+		return refuse(
+			cause, EINVAL,
+			"line %" PRIu64
+			": a JSON value is longer than 64 MiB; give the rows as a bare array, or as JSON Lines",
+			p->row_line);
+	if (p->depth > MAX_DEPTH)
+		return 0;
+	row = json_loadb(text, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL,
+			 &error);
+	if (!row)
+		return refuse(cause, EINVAL, "line %" PRIu64 ": the JSON is %s: %s",
+			      p->row_line + (error.line > 0 ? error.line - 1 : 0),
+			      p->c < 0 && p->depth ? "cut short" : "not valid", error.text);
+	read_value(p, row, p->input->format->column ?: "id");
+	json_decref(row);
+	return 0;
 }
-/* NOLINTEND(misc-no-recursion) */
 
 int read_json(struct lines *lines, struct snowflake_cause *cause)
 {
-	const char *column = lines->input->format->column;
 	struct parser p = {
 		.input = lines->input,
-		.cause = cause,
 		.head = lines->now.text,
 		.head_ended = !lines->now.cut && lines->input->stream.lines == lines->now.number,
 		.line = lines->now.number,
 	};
 
-	advance(&p);
-	while (skip_blanks(&p) >= 0) {
-		/* A Markdown fence. */
-		if (take(&p, '`'))
-			continue;
-		/* The BOM of a file that was joined to this one. */
-		if (take(&p, 0xef) && !(take(&p, 0xbb) && take(&p, 0xbf)))
-			return expected(&p, "a value");
-		if (read_value(&p, column ?: "id"))
+	for (advance(&p); p.c >= 0 && p.depth <= MAX_DEPTH;) {
+		p.row_line = p.line;
+		p.depth += p.c == '[';
+		/* Between rows may also stand a Markdown fence, and the BOM of a joined file. */
+		if (p.c && strchr("[, \t\n`\ufeff", p.c)) {
+			advance(&p);
+		} else if (p.c == ']' && p.depth) {
+			p.depth--;
+			advance(&p);
+		} else if (read_row(&p, cause)) {
 			return -EINVAL;
-		take(&p, ',');
+		}
 	}
+	if (p.depth)
+		return refuse(cause, EINVAL, "line %" PRIu64 ": the JSON %s", p.line,
+			      p.depth > MAX_DEPTH ? "nests deeper than 256 levels" :
+						    "is cut short");
 	p.input->empty += p.lacking;
 	if (p.found || !p.lacking)
 		return 0;
 	return refuse(cause, EINVAL, "no object of this JSON has %s%s%s",
-		      column ? "that key" : "the key id", *p.hint ? "; try --column " : "",
+		      p.input->format->column ? "that key" : "the key id",
+		      *p.hint ? "; try --column " : "",
 		      *p.hint ? QUOTED(p.hint, strlen(p.hint)) : "");
 }

@@ -1,0 +1,2 @@
+# snowflakectl's JSON input.
+libjansson-dev

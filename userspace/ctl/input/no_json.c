@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: MIT
+/* In place of json.c, in a build without Jansson. */
+#include <errno.h>
+
+#include "json.h"
+
+int read_json(struct lines *lines, struct snowflake_cause *cause)
+{
+	(void)lines;
+	return refuse(cause, ENOTSUP, "JSON input was left out of this build; it needs Jansson");
+}
