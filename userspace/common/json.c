@@ -87,7 +87,7 @@ void jsonl_int_if(bool known, const char *key, int64_t value)
 	if (known)
 		jsonl_int(key, value);
 	else
-		jsonl_null(key);
+		jsonl_string(key, NULL);
 }
 
 void jsonl_uint(const char *key, uint64_t value)
@@ -100,9 +100,4 @@ void jsonl_bool(const char *key, bool value)
 {
 	put_key(key);
 	fputs(value ? "true" : "false", stdout);
-}
-
-void jsonl_null(const char *key)
-{
-	jsonl_string(key, NULL);
 }

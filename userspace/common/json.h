@@ -18,6 +18,5 @@ void jsonl_int(const char *key, int64_t value);
 void jsonl_int_if(bool known, const char *key, int64_t value);
 void jsonl_uint(const char *key, uint64_t value);
 void jsonl_bool(const char *key, bool value);
-void jsonl_null(const char *key);
 
 #endif /* COMMON_JSON_H */

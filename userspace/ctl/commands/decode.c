@@ -39,7 +39,7 @@ static void print_json(const struct snowflake_decoded *id, const bool *plausible
 	jsonl_open(NULL, '{');
 	json_id_and_time(id);
 	if (id->unix_ms == SNOWFLAKE_NO_TIME)
-		jsonl_null("age_ms");
+		jsonl_string("age_ms", NULL);
 	else
 		jsonl_int("age_ms", snowflake_now_ms() - id->unix_ms);
 	jsonl_string("layout", id->layout);
@@ -53,10 +53,8 @@ static void print_line(const struct snowflake_decoded *id, const bool *plausible
 {
 	char age[AGE_SIZE];
 
-	if (id->unix_ms == SNOWFLAKE_NO_TIME)
-		printf("%s  -  layout=%s", id->text, id->layout);
-	else
-		printf("%s  %s  layout=%s", id->text, TIME_TEXT(id->unix_ms), id->layout);
+	printf("%s  %s  layout=%s", id->text,
+	       id->unix_ms == SNOWFLAKE_NO_TIME ? "-" : TIME_TEXT(id->unix_ms), id->layout);
 	print_fields(id, TEXT_ROLES, false);
 	printf("  (%s%s)\n",
 	       id->unix_ms == SNOWFLAKE_NO_TIME ? "holds no time" : age_text(id->unix_ms, age),

@@ -32,7 +32,7 @@ static int run(char **args)
 	parse_options(args, options, 0);
 	sf = open_device(SNOWFLAKE_ADMIN);
 	read_info(sf, &info);
-	granted = info.flags & SNOWFLAKE_INFO_GRANTED;
+	granted = has_grant(&info);
 	revoke.generation = info.generation;
 	err = granted ? snowflake_revoke_grant(sf, &revoke, sizeof(revoke)) : 0;
 	snowflake_close(sf);

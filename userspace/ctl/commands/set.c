@@ -98,14 +98,6 @@ static _Noreturn void refuse_leased(const struct snowflake_info *info,
 	    info->dc, info->worker, set->dc, set->worker);
 }
 
-static void report_failure(int err)
-{
-	if (err == -ECANCELED)
-		die("the grant changed meanwhile, so nothing was set; check the status and try again");
-	if (err)
-		die("cannot set the grant: %s", snowflake_strerror(err));
-}
-
 /* Returns false if a rewind did not help. */
 static bool explain_result(const struct request *req, const struct snowflake_info *info,
 			   struct advice *advice)
@@ -134,6 +126,7 @@ static int run(char **args)
 	struct advice advice;
 	struct snowflake *sf;
 	bool helped;
+	int err;
 
 	parse_request(args, &req);
 	sf = open_device(SNOWFLAKE_ADMIN);
@@ -145,7 +138,11 @@ static int run(char **args)
 	set.not_before_ms = choose_start(&req, &info);
 	if (grant_is_leased(&info) && !req.force)
 		refuse_leased(&info, &set);
-	report_failure(snowflake_set_grant(sf, &set, sizeof(set)));
+	err = snowflake_set_grant(sf, &set, sizeof(set));
+	if (err == -ECANCELED)
+		die("the grant changed meanwhile, so nothing was set; check the status and try again");
+	if (err)
+		die("cannot set the grant: %s", snowflake_strerror(err));
 
 	/* A new grant starts in the next millisecond, which is no news. */
 	usleep(2000);

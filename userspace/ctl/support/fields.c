@@ -27,14 +27,11 @@ void print_fields(const struct snowflake_decoded *id, unsigned int roles, bool j
 
 void json_id_and_time(const struct snowflake_decoded *id)
 {
+	bool timed = id->unix_ms != SNOWFLAKE_NO_TIME;
+
 	jsonl_string("id", id->text);
-	if (id->unix_ms == SNOWFLAKE_NO_TIME) {
-		jsonl_null("unix_ms");
-		jsonl_null("time");
-	} else {
-		jsonl_int("unix_ms", id->unix_ms);
-		jsonl_string("time", TIME_TEXT(id->unix_ms));
-	}
+	jsonl_int_if(timed, "unix_ms", id->unix_ms);
+	jsonl_string("time", timed ? TIME_TEXT(id->unix_ms) : NULL);
 }
 
 static bool bit_is_set(const struct snowflake_decoded *id, unsigned int bit)

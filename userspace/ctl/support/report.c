@@ -15,10 +15,8 @@ static uint64_t node(const struct snowflake_info *info)
 }
 
 static void print_json(const struct snowflake_info *info, const char *layout,
-		       const struct advice *advice)
+		       const struct advice *advice, const struct advice *warnings, size_t count)
 {
-	struct advice warnings[MAX_WARNINGS];
-	size_t count = explain_warnings(info, warnings);
 	int64_t left = grant_has_end(info) ? info->not_after_ms - info->now_ms : 0;
 
 	jsonl_open(NULL, '{');
@@ -98,10 +96,11 @@ void print_status(const struct snowflake_info *info, const struct advice *advice
 {
 	struct snowflake_layout layout = { .name = "unknown" };
 	struct advice warnings[MAX_WARNINGS];
+	size_t count = explain_warnings(info, warnings);
 
 	snowflake_layout_from_info(info, &layout);
 	if (json) {
-		print_json(info, layout.name, advice);
+		print_json(info, layout.name, advice, warnings, count);
 		return;
 	}
 	print_row("state", "%s", snowflake_state_name(info->state));
@@ -121,6 +120,6 @@ void print_status(const struct snowflake_info *info, const struct advice *advice
 	print_moment("time ends", info->end_ms, info->now_ms);
 	if (*advice->problem)
 		print_advice("problem", advice);
-	for (size_t i = 0, count = explain_warnings(info, warnings); i < count; i++)
+	for (size_t i = 0; i < count; i++)
 		print_advice("warning", &warnings[i]);
 }
