@@ -9,7 +9,6 @@
 #include "commands.h"
 #include "common/find.h"
 #include "common/json.h"
-#include "ctl/support/annotate.h"
 #include "common/log.h"
 #include "ctl/support/fields.h"
 #include "ctl/support/listing.h"
@@ -162,9 +161,53 @@ static void decode_argument(struct job *job, const char *text)
 		 access(text, F_OK) ? cause.text : "this is a file; run 'decode - <FILE'");
 }
 
-static void print_found(const struct snowflake_decoded *id)
+static void annotate_piece(const struct job *job, const char *text, size_t length)
 {
-	print_json(id, NULL);
+	const struct decoder *decoder = &job->format.decoder;
+	struct snowflake_decoded id;
+	struct found found = { 0 };
+	size_t copied = 0;
+
+	while (find_next(decoder, text, length, &found)) {
+		if (decoder_decode(decoder, &found.bits, &id, NULL) ||
+		    id.unix_ms == SNOWFLAKE_NO_TIME)
+			continue;
+		if (job->json) {
+			print_json(&id, NULL);
+			continue;
+		}
+		fwrite(text + copied, 1, found.end - copied, stdout);
+		copied = found.end;
+		printf(" [%s", TIME_TEXT(id.unix_ms));
+		print_fields(&id, 1U << SNOWFLAKE_ROLE_SLOT, false);
+		putchar(']');
+	}
+	if (!job->json)
+		fwrite(text + copied, 1, length - copied, stdout);
+}
+
+/* Copies @stream with the time and slot after each id. Closes it, and returns its error. */
+static int annotate(const struct job *job, struct stream *stream)
+{
+	static char text[STREAM_CHUNK + sizeof(stream->converted)];
+	size_t held = 0;
+
+	/* Not by lines, which may have any length, and whose ends must come through as they are. */
+	while (snowflake_stream_fill(stream)) {
+		size_t length = held + span_length(stream->ready), cut = length;
+
+		memcpy(text + held, stream->ready.at, span_length(stream->ready));
+		while (cut && !find_may_cut_after(text[cut - 1]))
+			cut--;
+		if (length - cut > STREAM_CHUNK)
+			cut = length;
+		annotate_piece(job, text, cut);
+		held = length - cut;
+		memmove(text, text + cut, held);
+	}
+	annotate_piece(job, text, held);
+	snowflake_stream_close(stream);
+	return stream->err;
 }
 
 static void find_in_file(struct job *job, const char *path)
@@ -172,8 +215,7 @@ static void find_in_file(struct job *job, const char *path)
 	bool is_stdin = !strcmp(path, "-");
 	int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	struct stream stream = { .source = read_flushed, .context = &fd };
-	int err = fd < 0 ? -errno :
-			   annotate(&job->format.decoder, &stream, job->json ? print_found : NULL);
+	int err = fd < 0 ? -errno : annotate(job, &stream);
 
 	if (err)
 		log_line(LOG_ERR, "%s: %s", is_stdin ? "standard input" : path, strerror(-err));

@@ -126,14 +126,7 @@ void drawn_end(struct drawn *drawn, struct input *input)
 {
 	if (!drawn->has_gaps)
 		input->empty += drawn->unsure_blanks;
-	drawn->rule.columns = 0;
-	drawn->position = 0;
-	drawn->name[0] = '\0';
-	drawn->goes_on = false;
-	drawn->has_gaps = false;
-	drawn->after_gap = true;
-	drawn->rows = 0;
-	drawn->unsure_blanks = 0;
+	*drawn = (struct drawn){ .after_gap = true };
 }
 
 void drawn_gap(struct drawn *drawn, struct lines *lines)
