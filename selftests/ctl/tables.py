@@ -212,6 +212,7 @@ class Json(Tables):
             (json.dumps(rows, indent=2),), ("\n" + "\n".join(map(json.dumps, rows)),),
             (json.dumps({"data": rows}), "--column", "data.id"),
             (json.dumps(rows), "--column", "ID"),
+            (json.dumps([{"id": A, "cut": "\ud83d"}, {"id": B, "whole": "\U0001f600"}]),),
         ]:
             self.assertEqual(self.ids(data, *args), [A, B], data)
         self.assertEqual(self.ids(json.dumps(rows), "--column", "by.id"), [C])

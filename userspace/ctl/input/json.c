@@ -71,6 +71,9 @@ static size_t copy_row(struct parser *p, char *row)
 			p->depth++;
 		if (!quoted && (c == '}' || c == ']') && p->depth > outer)
 			p->depth--;
+		/* Text that was cut in JavaScript has half surrogate pairs, which Jansson refuses. */
+		if (escaped && c == 'u' && to_lower(p->c) == 'd')
+			p->c = 'e';
 		quoted ^= c == '"' && !escaped;
 		escaped = quoted && c == '\\' && !escaped;
 	} while ((quoted || bare || p->depth > outer) && p->c >= 0 && length <= MAX_ROW &&
