@@ -123,7 +123,7 @@ class Go(Package):
             go mod edit -require snowflake-device@v0.0.0 -replace \
                 snowflake-device=git.invalid/snowflake.git/userspace/clients/go@main
             go mod tidy
-            go run .""", GOPRIVATE="git.invalid"), AN_ID)
+            go run .""", GOPRIVATE="git.invalid", GIT_ALLOW_PROTOCOL="file:https"), AN_ID)
 
 
 class Java(Package):
