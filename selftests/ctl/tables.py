@@ -241,6 +241,7 @@ class Json(Tables):
             (f'{{"id": {A}, "id": {B}}}', "duplicate object key"), (f"[{A}, {B}", "cut short"),
             (f"[{A},\n{B}\n", "cut short"), ('{"a":' * 257, "nests deeper than 256"),
             (f'{{"x": "{"y" * 2**26}"}}', "line 1: .*longer than 64 MiB"),
+            ('{"a": \u009b}', r"invalid token near '\?\?'"),
             (f'{{"id": {A}, "ID": {B}}}', "two keys"), ('{"id": 1.59e18}', "digits were lost"),
             (f'{{"id": {{"$numberLong": "{A}"}}}}', "is an object"),
             (f'["{"1" * 999}"]', "too long"), ("[" * 257, "nests deeper than 256"),
