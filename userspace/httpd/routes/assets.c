@@ -9,7 +9,6 @@
 
 /* Builds a file into the program, as a string. */
 #define EMBED(name, file)                                                             \
-	extern const char name[] __attribute__((visibility("hidden")));               \
 	asm(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" \
 	    ".incbin \"userspace/httpd/" file "\"\n.byte 0\n.popsection")
 

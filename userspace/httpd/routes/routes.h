@@ -16,6 +16,11 @@ enum MHD_Result route_decode(struct request *request);
 enum MHD_Result route_page(struct request *request);
 enum MHD_Result route_openapi(struct request *request);
 
+/* The files that assets.c builds in. */
+#pragma GCC visibility push(hidden)
+extern const char page_html[], page_css[], page_js[], openapi_yaml[];
+#pragma GCC visibility pop
+
 /* Adds to the histogram of /metrics. */
 void metrics_observe_mint(int64_t ns);
 
