@@ -163,7 +163,7 @@ int snowflake_reader_next(struct snowflake_reader *reader, struct snowflake_item
 	/* The item that a failure cut short is no item. */
 	if (reader->stream.err)
 		err = refuse(cause, -reader->stream.err, "%s",
-			     strerrordesc_np(-reader->stream.err) ?: "unknown error");
+			     strerror(-reader->stream.err) ?: "unknown error");
 	if (err)
 		item->text = NULL;
 	if (!item->text)

@@ -60,7 +60,7 @@ const char *snowflake_strerror(int err)
 	case EDOM:
 		return "the dc or worker does not fit the layout";
 	default:
-		text = strerrordesc_np(code);
+		text = strerror(code);
 		return text ? text : "unknown error";
 	}
 }

@@ -21,7 +21,7 @@ int snowflake_local_prepare(char path[PATH_MAX], const struct sf_layout *layout,
 	if ((mkdir(path, 0700) && errno != EEXIST) || lstat(path, &status)) {
 		int err = errno;
 
-		return refuse(cause, err, "cannot make %s: %s", path, strerrordesc_np(err));
+		return refuse(cause, err, "cannot make %s: %s", path, strerror(err));
 	}
 	if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 077)
 		return refuse(cause, EACCES,

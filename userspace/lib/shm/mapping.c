@@ -28,7 +28,7 @@ static int failed(struct snowflake_cause *cause, const char *doing)
 {
 	int err = errno;
 
-	return refuse(cause, err, "cannot %s: %s", doing, strerrordesc_np(err));
+	return refuse(cause, err, "cannot %s: %s", doing, strerror(err));
 }
 
 static int open_file(const char *path, enum shm_role role, struct snowflake_cause *cause)
