@@ -162,8 +162,7 @@ int snowflake_reader_next(struct snowflake_reader *reader, struct snowflake_item
 
 	/* The item that a failure cut short is no item. */
 	if (reader->stream.err)
-		err = refuse(cause, -reader->stream.err, "%s",
-			     strerror(-reader->stream.err) ?: "unknown error");
+		err = refuse(cause, -reader->stream.err, "%s", strerror(-reader->stream.err));
 	if (err)
 		item->text = NULL;
 	if (!item->text)

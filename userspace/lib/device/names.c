@@ -16,6 +16,7 @@ const char *snowflake_strerror(int err)
 	int code = err < 0 ? (int)-(unsigned int)err : err;
 	bool in_file = snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_SHM;
 	const char *text;
+	char buffer[32];
 
 	switch (code) {
 	case ESTALE:
@@ -60,7 +61,8 @@ const char *snowflake_strerror(int err)
 	case EDOM:
 		return "the dc or worker does not fit the layout";
 	default:
-		text = strerror(code);
-		return text ? text : "unknown error";
+		/* glibc uses the buffer only for a code that it does not know. */
+		text = strerror_r(code, buffer, sizeof(buffer));
+		return text == buffer ? "unknown error" : text;
 	}
 }
