@@ -8,8 +8,7 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 
-#include "device.h"
-#include "ioctl.h"
+#include "nodes.h"
 #include "percpu.h"
 #include "reader.h"
 

@@ -5,11 +5,9 @@
 #include <linux/module.h>
 
 #include "compat.h"
-#include "device.h"
 #include "grant.h"
+#include "nodes.h"
 #include "params.h"
-#include "sysfs.h"
-#include "text.h"
 
 /* Fixed minors: dynamic ones could swap on reload, and text would be read as ids. */
 enum {

@@ -3,8 +3,8 @@
 #include <linux/device.h>
 
 #include "core/state.h"
+#include "nodes.h"
 #include "status.h"
-#include "sysfs.h"
 
 static struct snowflake_info sf_info(void)
 {

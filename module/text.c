@@ -9,8 +9,8 @@
 #include <linux/slab.h>
 #include <linux/uio.h>
 
+#include "nodes.h"
 #include "reader.h"
-#include "text.h"
 
 struct sf_text {
 	struct sf_reader reader;

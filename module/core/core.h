@@ -7,6 +7,7 @@
  *	state.h		whether ids may be issued now, and reports on that
  *	grant.h		which slot, and which timestamps, ids may have
  *	cursor.h	taking ids
+ *	request.h	the sizes of the ioctls' structs
  *
  * Nothing here locks, sleeps, logs, allocates or reads a clock. The caller has
  * the struct to itself during a call, and reads the clock only once it has: an

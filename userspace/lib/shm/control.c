@@ -1,33 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Info, stats and the grant calls on a shared file. */
-#include "control.h"
 #include "core/grant.h"
+#include "core/request.h"
 #include "core/state.h"
-
-union argument {
-	struct snowflake_info info;
-	struct snowflake_stats stats;
-	struct snowflake_set set;
-	struct snowflake_extend extend;
-	struct snowflake_revoke revoke;
-};
+#include "generator.h"
 
 /* A step that runs again needs the input as it was. */
 struct call {
-	union argument in, out;
+	unsigned int request;
+	union sf_arg in, out;
 };
-
-static int get_info(const struct shm_view *view, void *arg)
-{
-	sf_core_info(view->core, sf_ns_to_ms(view->now_ns), &((struct call *)arg)->out.info);
-	return 0;
-}
-
-static int get_stats(const struct shm_view *view, void *arg)
-{
-	sf_core_stats(view->core, &((struct call *)arg)->out.stats);
-	return 0;
-}
 
 /* The slot's entry, which is added if need be; NULL if the table is full. */
 static struct shm_slot *find_slot(struct shm_file *file, u32 dc, u32 worker)
@@ -56,69 +38,63 @@ static void remember_slot(const struct shm_view *view)
 		;
 }
 
-static int set_grant(const struct shm_view *view, void *arg)
+static int set_grant(const struct shm_view *view, struct snowflake_set *set)
 {
-	struct call *call = arg;
-	int err = sf_core_check_set(&view->core->layout, &call->in.set);
+	int err = sf_core_check_set(&view->core->layout, set);
 	struct shm_slot *slot;
 
 	if (err)
 		return err;
-	slot = find_slot(view->file, call->in.set.dc, call->in.set.worker);
+	slot = find_slot(view->file, set->dc, set->worker);
 	if (!slot)
 		return -ENOMEM;
 	remember_slot(view);
-	call->out = call->in;
-	return sf_core_set(view->core, &call->out.set, slot->last_ms);
+	return sf_core_set(view->core, set, slot->last_ms);
 }
 
-static int extend_grant(const struct shm_view *view, void *arg)
-{
-	return sf_core_extend(view->core, &((struct call *)arg)->in.extend);
-}
-
-static int revoke_grant(const struct shm_view *view, void *arg)
+static int serve(const struct shm_view *view, void *arg)
 {
 	struct call *call = arg;
 
 	call->out = call->in;
-	return sf_core_revoke(view->core, &call->out.revoke);
+	switch (_IOC_NR(call->request)) {
+	case _IOC_NR(SNOWFLAKE_IOC_INFO):
+		sf_core_info(view->core, sf_ns_to_ms(view->now_ns), &call->out.info);
+		return 0;
+	case _IOC_NR(SNOWFLAKE_IOC_STATS):
+		sf_core_stats(view->core, &call->out.stats);
+		return 0;
+	case _IOC_NR(SNOWFLAKE_IOC_SET):
+		return set_grant(view, &call->out.set);
+	case _IOC_NR(SNOWFLAKE_IOC_EXTEND):
+		return sf_core_extend(view->core, &call->out.extend);
+	case _IOC_NR(SNOWFLAKE_IOC_REVOKE):
+		return sf_core_revoke(view->core, &call->out.revoke);
+	}
+	return -ENOTTY;
 }
-
-static const struct {
-	shm_step_fn *step;
-	size_t least, size; /* of its struct: in the first release, and now */
-} requests[] = {
-	[_IOC_NR(SNOWFLAKE_IOC_INFO)] = { get_info, 120, sizeof(struct snowflake_info) },
-	[_IOC_NR(SNOWFLAKE_IOC_STATS)] = { get_stats, 80, sizeof(struct snowflake_stats) },
-	[_IOC_NR(SNOWFLAKE_IOC_SET)] = { set_grant, 56, sizeof(struct snowflake_set) },
-	[_IOC_NR(SNOWFLAKE_IOC_EXTEND)] = { extend_grant, 24, sizeof(struct snowflake_extend) },
-	[_IOC_NR(SNOWFLAKE_IOC_REVOKE)] = { revoke_grant, 24, sizeof(struct snowflake_revoke) },
-};
 
 int snowflake_shm_control(struct shm_generator *generator, unsigned int request, void *arg)
 {
-	size_t number = _IOC_NR(request), size = _IOC_SIZE(request);
-	size_t known = sf_min(size, requests[number].size);
-	struct call call;
-	int err;
+	int err = sf_request_size(request);
+	size_t size = _IOC_SIZE(request), known = sf_min(size, err);
+	struct call call = { .request = request };
 
-	if (size < requests[number].least)
-		return -EINVAL;
+	if (err < 0)
+		return err;
 	if (_IOC_DIR(request) & _IOC_WRITE && generator->role != SHM_ADMIN)
 		return -EBADF;
 	if (!arg)
 		return -EFAULT;
 
-	memset(&call, 0, sizeof(call));
 	if (_IOC_DIR(request) & _IOC_WRITE) {
 		for (size_t i = known; i < size; i++)
 			if (((const char *)arg)[i])
 				return -EINVAL;
 		memcpy(&call.in, arg, known);
-		err = snowflake_generator_change(generator, requests[number].step, &call);
+		err = snowflake_generator_change(generator, serve, &call);
 	} else {
-		err = snowflake_generator_look(generator, requests[number].step, &call);
+		err = snowflake_generator_look(generator, serve, &call);
 	}
 	if (!err && _IOC_DIR(request) & _IOC_READ)
 		memset(mempcpy(arg, &call.out, known), 0, size - known);

@@ -31,4 +31,7 @@ void snowflake_generator_close(struct shm_generator *generator);
 int snowflake_generator_change(struct shm_generator *generator, shm_step_fn *step, void *arg);
 int snowflake_generator_look(struct shm_generator *generator, shm_step_fn *step, void *arg);
 
+/* Does what the device does for the ioctl @request. */
+int snowflake_shm_control(struct shm_generator *generator, unsigned int request, void *arg);
+
 #endif /* SNOWFLAKE_SHM_GENERATOR_H */

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "clock.h"
-#include "control.h"
 #include "core/cursor.h"
+#include "generator.h"
 #include "parameters.h"
 #include "shm.h"
 #include "text/text.h"
