@@ -21,7 +21,7 @@ KERNELS ?= default $(if $(shell grep -sx VERSION_CODENAME=bookworm /etc/os-relea
 
 CFLAGS ?= -O2 -g
 OWN_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64 \
-	-DSNOWFLAKE_VERSION=\"$(VERSION)\" -Iuapi -Iuserspace/lib -Iuserspace
+	-DSNOWFLAKE_VERSION=\"$(VERSION)\" -Iuapi -Iuserspace/lib -Iuserspace -Imodule
 OWN_CFLAGS := -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	$(if $(WERROR),-Werror) \
 	$(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)

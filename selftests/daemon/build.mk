@@ -3,7 +3,6 @@ SIM_OBJS := $(call objects,$(wildcard selftests/daemon/sim/*.c module/core/*.c))
 SIM_PROGRAMS := $(addprefix $(B)/selftests/daemon/,drills simulate test_lease)
 
 $(B)/obj/selftests/daemon/%.o: OWN_CPPFLAGS += -Imodule
-TIDY_FLAGS += -Imodule
 
 $(B)/obj/selftests/daemon/test_lease.o: $(KSELFTEST)
 $(B)/obj/selftests/daemon/test_lease.o: OWN_CPPFLAGS += -isystem $(KSELFTEST_INC)

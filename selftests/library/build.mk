@@ -3,7 +3,7 @@ LIBRARY_TESTS := $(addprefix $(B)/selftests/library/,uid shm crashes conformance
 LIBRARY_TEST_OBJS := $(call objects,$(wildcard selftests/library/*.c))
 
 $(LIBRARY_TEST_OBJS): $(KSELFTEST)
-$(LIBRARY_TEST_OBJS): OWN_CPPFLAGS += -isystem $(KSELFTEST_INC) -Imodule -DBUILD=\"$(B)\"
+$(LIBRARY_TEST_OBJS): OWN_CPPFLAGS += -isystem $(KSELFTEST_INC) -DBUILD=\"$(B)\"
 # The harness's macros trip these.
 $(LIBRARY_TEST_OBJS): OWN_CFLAGS += -Wno-missing-prototypes -Wno-sign-compare -Wno-unused-parameter
 

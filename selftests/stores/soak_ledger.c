@@ -14,7 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/clock.h"
+#include "clock.h"
 #include "common/util.h"
 #include "soak.h"
 

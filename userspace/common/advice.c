@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "advice.h"
+#include "core/layout.h"
 #include "holders.h"
 #include "snapshot.h"
 #include "util.h"
@@ -221,8 +222,7 @@ size_t explain_warnings(const struct snowflake_info *info, struct advice warning
 		advise(next, remedy, "in production, unset SNOWFLAKE_DEVICE or make it shm:PATH");
 		next++;
 	}
-	/* As seconds, these are the years 1973 to 2286. */
-	if (info->epoch_ms >= 100000000 && info->epoch_ms < 10000000000) {
+	if (sf_epoch_looks_like_seconds(info->epoch_ms)) {
 		advise(next, problem,
 		       "epoch_ms=%lld is in 1970 and looks like seconds; in milliseconds it is %lld000",
 		       info->epoch_ms, info->epoch_ms);

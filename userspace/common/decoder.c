@@ -5,7 +5,7 @@
 
 #include "decoder.h"
 #include "text/fields.h"
-#include "text/shape.h"
+#include "text/text.h"
 
 #define DAY_MS	     INT64_C(86400000)
 #define YEAR_2010_MS INT64_C(1262304000000)

@@ -11,6 +11,7 @@
 
 #include "file.h"
 #include "holders.h"
+#include "text/text.h"
 #include "util.h"
 
 static void read_name(struct holder *holder)
@@ -20,9 +21,7 @@ static void read_name(struct holder *holder)
 	snprintf(path, sizeof(path), "/proc/%d/comm", holder->pid);
 	file_read_line(path, holder->name, sizeof(holder->name));
 	/* Any process chooses its own name. */
-	for (char *at = holder->name; *at; at++)
-		if (*at < ' ' || *at > '~')
-			*at = '?';
+	make_printable(holder->name);
 }
 
 /* 1 if the process has a device of this major open, 0 if not, or a negative errno. */

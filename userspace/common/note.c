@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "note.h"
+#include "text/text.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -41,10 +42,6 @@ bool note_read(char text[NOTE_SIZE])
 
 	/* The sentence may quote a server, whose words must not steer a terminal. */
 	sentence[strcspn(sentence, "\n")] = '\0';
-	for (char *c = sentence; *c; c++) {
-		if (*c < ' ' || *c > '~')
-			*c = '?';
-	}
-	snprintf(text, NOTE_SIZE, "%s", live ? sentence : "");
+	snprintf(text, NOTE_SIZE, "%s", live ? make_printable(sentence) : "");
 	return live;
 }

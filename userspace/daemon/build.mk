@@ -6,8 +6,6 @@ daemon_objects = $(call objects,$(wildcard $(addprefix userspace/daemon/,$(1))))
 LEASE_OBJS := $(call daemon_objects,record/record.c lease/*.c)
 DAEMON_OBJS := $(LEASE_OBJS) $(call daemon_objects,*.c commands/*.c config/*.c service/*.c)
 
-$(call daemon_objects,commands/header.c): OWN_CPPFLAGS += -Imodule
-
 $(B)/bin/snowflaked: $(DAEMON_OBJS) $(STORE_OBJS) $(COMMON_A) $(LIB_A)
 	$(LINK) $(STORE_LIBS)
 

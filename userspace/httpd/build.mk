@@ -7,7 +7,6 @@ HTTPD_CFLAGS := $(shell pkg-config --cflags $(HTTPD_PACKAGES))
 HTTPD_LIBS := $(shell pkg-config --libs $(HTTPD_PACKAGES))
 
 $(HTTPD_OBJS): OWN_CFLAGS += $(HTTPD_CFLAGS)
-$(call objects,userspace/httpd/routes/refusal.c): OWN_CPPFLAGS += -Imodule
 $(call objects,userspace/httpd/routes/assets.c): $(wildcard userspace/httpd/page/*) \
 	userspace/httpd/openapi.yaml
 

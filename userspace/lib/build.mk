@@ -2,7 +2,6 @@
 LIB_OBJS := $(call objects,$(wildcard userspace/lib/*.c userspace/lib/*/*.c module/core/*.c))
 LIB_MAP := userspace/lib/libsnowflake.map
 
-$(LIB_OBJS): OWN_CPPFLAGS += -Imodule
 $(LIB_OBJS): OWN_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt
 
 $(LIB_A): $(LIB_OBJS)
@@ -15,5 +14,4 @@ $(B)/lib/libsnowflake.so.1: $(LIB_OBJS) $(LIB_MAP)
 $(B)/lib/libsnowflake.so: $(B)/lib/libsnowflake.so.1
 	$(call step,LN)ln -sf $(<F) $@
 
-TIDY_FLAGS += -Imodule
 USERSPACE += $(LIB_A) $(B)/lib/libsnowflake.so

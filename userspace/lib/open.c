@@ -7,28 +7,16 @@
 #include "device/environment.h"
 #include "device/handle.h"
 #include "shm/shm.h"
+#include "text/fields.h"
 #include "text/text.h"
 
 #define OPEN_FLAGS (SNOWFLAKE_NONBLOCK | SNOWFLAKE_CACHED | SNOWFLAKE_ADMIN)
 
-/* The module's fields for @layout: 41,10,12 has a worker and no dc. */
 static int generator_layout(const struct snowflake_layout *layout, struct sf_layout *to,
 			    struct snowflake_cause *cause)
 {
-	const struct snowflake_field *fields = layout->fields;
-	unsigned int last = layout->field_count - 1;
-	const char *fault = "it needs a time in milliseconds, at most two fields, and a sequence";
+	const char *fault = to_generator_layout(layout, to);
 
-	*to = (struct sf_layout){
-		.epoch_ms = layout->epoch_ms,
-		.time_bits = fields[0].bits,
-		.dc_bits = last == 3 ? fields[1].bits : 0,
-		.worker_bits = last >= 2 ? fields[last - 1].bits : 0,
-		.seq_bits = fields[last].bits,
-	};
-	if (layout->tick_ms == 1 && last <= 3 && fields[0].role == SNOWFLAKE_ROLE_TIME &&
-	    fields[last].role == SNOWFLAKE_ROLE_SEQUENCE)
-		fault = sf_layout_fault(to);
 	if (fault)
 		return refuse(cause, EINVAL, "SNOWFLAKE_LAYOUT: cannot make ids in %.60s: %s",
 			      layout->name, fault);
@@ -40,7 +28,7 @@ static bool same_layout(const struct snowflake_layout *named, const struct snowf
 {
 	struct sf_layout it;
 
-	if (generator_layout(named, &it, NULL))
+	if (to_generator_layout(named, &it))
 		return false;
 	return it.epoch_ms == (u64)info->epoch_ms && it.time_bits == info->time_bits &&
 	       it.seq_bits == info->seq_bits &&
@@ -122,9 +110,7 @@ int snowflake_open_source(struct snowflake **sf, const char *name, unsigned int 
 		name = "a URL";
 	snowflake_explain(cause, "cannot open %.80s%s: %s", name, strlen(name) > 80 ? "..." : "",
 			  *why.text ? why.text : snowflake_strerror(err));
-	for (char *at = cause->text; *at; at++)
-		if (*at < ' ' || *at > '~')
-			*at = '?';
+	make_printable(cause->text);
 	return err;
 }
 

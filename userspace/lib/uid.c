@@ -70,14 +70,6 @@ static int get_random(void *buffer, size_t size)
 	return err;
 }
 
-static int64_t clock_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 /*
  * The timestamp for the next id, or -ERANGE. It is never before @newest, and
  * equals it only if that millisecond's counter can still be used (@resumable).
@@ -85,7 +77,7 @@ static int64_t clock_ms(void)
 static int64_t next_ms(int64_t newest, bool resumable)
 {
 	static const struct timespec one_ms = { .tv_nsec = 1000000 };
-	int64_t ms = clock_ms();
+	int64_t ms = snowflake_now_ms();
 	int cancel;
 
 	if (ms < 0)
@@ -95,7 +87,7 @@ static int64_t next_ms(int64_t newest, bool resumable)
 		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 		nanosleep(&one_ms, NULL);
 		pthread_setcancelstate(cancel, NULL);
-		ms = clock_ms();
+		ms = snowflake_now_ms();
 	}
 	if (ms <= newest)
 		ms = resumable ? newest : newest + 1;

@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "commands.h"
-#include "common/clock.h"
+#include "clock.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/snapshot.h"

@@ -173,14 +173,11 @@ static int read_row(struct parser *p, struct snowflake_cause *cause)
 		return 0;
 	row = json_loadb(text, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL,
 			 &error);
-	/* The message quotes the input. */
-	for (char *at = error.text; !row && *at; at++)
-		if (*at < ' ' || *at > '~')
-			*at = '?';
 	if (!row)
 		return refuse(cause, EINVAL, "line %" PRIu64 ": the JSON is %s: %s",
 			      p->row_line + (error.line > 0 ? error.line - 1 : 0),
-			      p->c < 0 && p->depth ? "cut short" : "not valid", error.text);
+			      p->c < 0 && p->depth ? "cut short" : "not valid",
+			      make_printable(error.text));
 	read_value(p, row, p->input->format->column ?: "id");
 	json_decref(row);
 	return 0;

@@ -5,6 +5,7 @@
 #include "common/json.h"
 #include "common/util.h"
 #include "fields.h"
+#include "text/fields.h"
 
 /* JavaScript's numbers are exact up to here. */
 #define SAFE_BITS 53
@@ -34,25 +35,15 @@ void json_id_and_time(const struct snowflake_decoded *id)
 	jsonl_string("time", timed ? TIME_TEXT(id->unix_ms) : NULL);
 }
 
-static bool bit_is_set(const struct snowflake_decoded *id, unsigned int bit)
-{
-	return id->bits == 64 ? id->id >> bit & 1 : id->bytes[15 - bit / 8] >> bit % 8 & 1;
-}
-
 /* 128 bits do not fit a terminal, so their long fields lose the middle. */
 static int print_bits(const struct snowflake_decoded *id, const struct snowflake_field *field)
 {
-	bool shorten = id->bits > 64 && field->bits > 12;
-	int width = 0;
+	char bits[129];
 
-	for (unsigned int i = 0; i < field->bits; i++) {
-		if (shorten && i == 4) {
-			width += printf("..");
-			i = field->bits - 4;
-		}
-		width += printf("%d", bit_is_set(id, field->shift + field->bits - 1 - i));
-	}
-	return width;
+	field_binary(id, field, bits);
+	if (id->bits > 64 && field->bits > 12)
+		return printf("%.4s..%s", bits, bits + field->bits - 4);
+	return printf("%s", bits);
 }
 
 void print_diagram(const struct snowflake_decoded *id)

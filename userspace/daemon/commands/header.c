@@ -4,41 +4,30 @@
 #include <string.h>
 
 #include "common/snapshot.h"
-#include "core/layout.h"
 #include "daemon/privileges.h"
 #include "header.h"
+#include "text/fields.h"
 
 static struct store_header parse_layout(const char *option, const char *text)
 {
-	const struct snowflake_field *fields, *last;
 	struct snowflake_layout layout;
 	struct snowflake_cause cause;
-	struct store_header header = { 0 };
-	unsigned int slot_fields;
+	struct sf_layout bits;
 	const char *fault;
 
 	if (snowflake_parse_layout(text, &layout, &cause))
 		die_usage("%s: %s", option, cause.text);
-	fields = layout.fields;
-	last = &fields[layout.field_count - 1];
-	slot_fields = layout.field_count - 2;
-	if (layout.tick_ms != 1 || slot_fields > 2 || fields->role != SNOWFLAKE_ROLE_TIME ||
-	    last->role != SNOWFLAKE_ROLE_SEQUENCE || fields->shift + fields->bits > 63)
-		die_usage("%s: the module cannot make ids of the layout %s", option, layout.name);
-
-	header.epoch_ms = layout.epoch_ms;
-	header.time_bits = fields->bits;
-	header.seq_bits = last->bits;
-	if (slot_fields == 2 || !strcmp(fields[1].name, "dc"))
-		header.dc_bits = fields[1].bits;
-	header.worker_bits = fields->shift - header.seq_bits - header.dc_bits;
-	fault = sf_layout_fault(&(struct sf_layout){ header.epoch_ms, header.time_bits,
-						     header.dc_bits, header.worker_bits,
-						     header.seq_bits });
+	fault = to_generator_layout(&layout, &bits);
 	if (fault)
 		die_usage("%s: the module cannot make ids of the layout %s: %s", option,
-			  LAYOUT_TEXT(&header), fault);
-	return header;
+			  layout.name, fault);
+	if (layout.field_count == 3 && !strcmp(layout.fields[1].name, "dc")) {
+		bits.dc_bits = bits.worker_bits;
+		bits.worker_bits = 0;
+	}
+	return (struct store_header){ bits.epoch_ms,	0,
+				      bits.time_bits,	bits.dc_bits,
+				      bits.worker_bits, bits.seq_bits };
 }
 
 bool header_choose_layout(const struct arguments *args, struct store_header *header)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "admin.h"
-#include "common/clock.h"
+#include "clock.h"
 
 #define ATTEMPTS 5
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "actions.h"
-#include "common/clock.h"
+#include "clock.h"
 #include "common/log.h"
 #include "control.h"
 #include "loop.h"

@@ -6,7 +6,7 @@
 #ifndef SNOWFLAKED_STORE_BACKEND_H
 #define SNOWFLAKED_STORE_BACKEND_H
 
-#include "common/clock.h"
+#include "clock.h"
 #include "common/util.h"
 #include "daemon/record/codec.h"
 #include "daemon/store/store.h"

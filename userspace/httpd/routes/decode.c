@@ -4,6 +4,7 @@
 
 #include "common/find.h"
 #include "routes.h"
+#include "text/fields.h"
 
 static const char *const roles[] = {
 	[SNOWFLAKE_ROLE_UNUSED] = "unused", [SNOWFLAKE_ROLE_TIME] = "time",
@@ -16,19 +17,11 @@ static json_t *field_json(const struct snowflake_decoded *decoded,
 			  const struct snowflake_part *part)
 {
 	const struct snowflake_field *field = &part->field;
-	char binary[128];
+	char binary[129];
 
-	for (unsigned int i = 0; i < field->bits; i++) {
-		unsigned int bit = field->shift + field->bits - 1 - i;
-		uint64_t word = decoded->bits == 64 ?
-					decoded->id >> bit :
-					(uint64_t)decoded->bytes[15 - bit / 8] >> bit % 8;
-
-		binary[i] = word & 1 ? '1' : '0';
-	}
-	return json_pack("{s:s,s:s,s:i,s:i,s:s,s:s#}", "name", field->name, "role",
+	return json_pack("{s:s,s:s,s:i,s:i,s:s,s:s}", "name", field->name, "role",
 			 roles[field->role], "shift", field->shift, "bits", field->bits, "value",
-			 part->text, "binary", binary, (int)field->bits);
+			 part->text, "binary", field_binary(decoded, field, binary));
 }
 
 static json_t *readings_json(const struct reading *readings, size_t count)

@@ -2,7 +2,7 @@
 /* POST /internal/ids */
 #include <string.h>
 
-#include "common/clock.h"
+#include "clock.h"
 #include "common/log.h"
 #include "httpd/server/access.h"
 #include "httpd/server/device.h"

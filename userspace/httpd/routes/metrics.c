@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "common/clock.h"
+#include "clock.h"
 #include "common/exposition.h"
 #include "common/util.h"
 #include "routes.h"

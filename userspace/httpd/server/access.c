@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/clock.h"
+#include "clock.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "access.h"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "common/clock.h"
+#include "clock.h"
 #include "common/log.h"
 #include "log_limit.h"
 

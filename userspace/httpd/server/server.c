@@ -8,7 +8,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "common/clock.h"
+#include "clock.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "access.h"

@@ -16,16 +16,14 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "batch.h"
+#include "clock.h"
 #include "vdso.h"
 #include "wiped.h"
 
 /* With the fields before them, they fill a 4 KiB page. */
 #define BATCH_IDS 503
-
-#define NS_PER_MS 1000000LL
 
 /* All zero is an empty batch, which is what a child process finds. */
 struct batch {
@@ -124,7 +122,7 @@ static bool is_real(const struct batch *batch)
 
 static inline uint64_t to_ns(const struct timespec *time)
 {
-	return (uint64_t)time->tv_sec * 1000 * NS_PER_MS + time->tv_nsec;
+	return (uint64_t)time->tv_sec * NS_PER_SEC + time->tv_nsec;
 }
 
 /* A clock that was set back ends the period too, since the difference is unsigned. */

@@ -16,14 +16,11 @@ const char *snowflake_device_path(void)
 
 enum snowflake_source snowflake_source_kind(const char *name)
 {
-	struct span span;
+	struct span span = span_of(name ?: snowflake_device_path());
 
-	if (!name)
-		name = snowflake_device_path();
-	span = (struct span){ name, name + strlen(name) };
-	if (!strcmp(name, "local"))
+	if (!strcmp(span.at, "local"))
 		return SNOWFLAKE_SOURCE_LOCAL;
-	if (!strncmp(name, SHM_PREFIX, strlen(SHM_PREFIX)))
+	if (!strncmp(span.at, SHM_PREFIX, strlen(SHM_PREFIX)))
 		return SNOWFLAKE_SOURCE_SHM;
 	if (snowflake_span_take(&span, "http://") || snowflake_span_take(&span, "https://"))
 		return SNOWFLAKE_SOURCE_HTTP;

@@ -53,7 +53,7 @@ static int cut(const struct shm_view *view, void *arg)
 	attempt->mine.share.key = shm->key;
 	attempt->ask.now_ns = view->now_ns;
 	if (core->max_ahead_ms)
-		attempt->ask.mono_ns = clock_read_ns(CLOCK_MONOTONIC);
+		attempt->ask.mono_ns = monotonic_ns();
 	err = sf_core_cut(core, &attempt->mine.share, &attempt->ask, &attempt->run);
 
 	/* A clock that keeps stepping back must not hold a read for ever. */
@@ -83,10 +83,10 @@ static int arm_timer(const struct shm *shm, s64 ns)
 
 static void sleep_before(struct attempt *attempt, s64 ns)
 {
-	s64 start_ns = clock_read_ns(CLOCK_MONOTONIC);
+	s64 start_ns = monotonic_ns();
 
 	nanosleep(&(struct timespec){ .tv_nsec = ns }, NULL);
-	attempt->slept_ns = sf_max(clock_read_ns(CLOCK_MONOTONIC) - start_ns, 1);
+	attempt->slept_ns = sf_max(monotonic_ns() - start_ns, 1);
 	if (attempt->run.behind)
 		attempt->behind_ns += sf_min(attempt->slept_ns, ns);
 }

@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "shape.h"
+#include "fields.h"
+#include "text.h"
 
 /* UUID versions 1 and 6 count 100 ns from 1582-10-15. */
 #define GREGORIAN_EPOCH_MS INT64_C(-12219292800000)
@@ -84,7 +85,7 @@ static void add_node(struct snowflake_decoded *decoded, const struct snowflake_l
 int snowflake_decode_id(uint64_t id, const struct snowflake_layout *layout,
 			struct snowflake_decoded *decoded, struct snowflake_cause *cause)
 {
-	uint8_t used = layout->fields->shift + layout->fields->bits;
+	uint8_t used = layout_bits(layout);
 	int64_t unix_ms;
 	int err = snowflake_id_time(layout, id, &unix_ms, cause);
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Telling ULIDs and UUIDs from ids. */
-#include "shape.h"
+#include "text.h"
 
 enum snowflake_kind snowflake_kind_by_shape(struct span span)
 {

@@ -110,7 +110,7 @@ void snowflake_explain_char(struct snowflake_cause *cause, struct span span, con
 	size_t position = (size_t)(at - span.at) + 1;
 	unsigned char c = (unsigned char)*at;
 
-	if (c >= ' ' && c <= '~')
+	if (is_printable(*at))
 		snowflake_explain(cause, "character %zu, '%c', is not %s", position, c, alphabet);
 	else
 		snowflake_explain(cause, "character %zu, byte 0x%02x, is not %s", position, c,

@@ -6,8 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-#include "libsnowflake/cause.h"
+#include "libsnowflake/decode.h"
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof(*(array)))
 
@@ -36,9 +37,27 @@ static inline bool is_letter(char c)
 	return to_lower(c) >= 'a' && to_lower(c) <= 'z';
 }
 
+static inline bool is_printable(char c)
+{
+	return c >= ' ' && c <= '~';
+}
+
+/* For text from elsewhere, which must not steer a terminal or forge a line. Returns @text. */
+static inline char *make_printable(char *text)
+{
+	for (char *at = text; *at; at++)
+		*at = is_printable(*at) ? *at : '?';
+	return text;
+}
+
 static inline uint64_t low_bits(unsigned int count)
 {
 	return count < 64 ? (1ULL << count) - 1 : UINT64_MAX;
+}
+
+static inline struct span span_of(const char *text)
+{
+	return (struct span){ text, text + strlen(text) };
 }
 
 /* Drops the blanks, quotes and trailing comma that come along with pasted text. */
@@ -50,6 +69,9 @@ bool snowflake_span_is(struct span span, const char *word);
 
 /* Steps over digits and returns how many. The value sticks at INT64_MAX. */
 size_t snowflake_span_number(struct span *span, int64_t *value);
+
+/* Near misses count, so that a refusal can say what a ULID or UUID should look like. */
+enum snowflake_kind snowflake_kind_by_shape(struct span span);
 
 void snowflake_explain(struct snowflake_cause *cause, const char *format, ...)
 	__attribute__((format(printf, 2, 3), cold));

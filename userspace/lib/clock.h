@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The clocks that no step of the wall clock moves. The wall clock is snowflake_now_ms(). */
-#ifndef COMMON_CLOCK_H
-#define COMMON_CLOCK_H
+/* Reading a clock. Private: the tools use it too. */
+#ifndef SNOWFLAKE_CLOCK_H
+#define SNOWFLAKE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
@@ -17,7 +17,7 @@ static inline int64_t clock_read_ns(clockid_t clock)
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
 }
 
-/* For deadlines and rates. It stops while the host is suspended. */
+/* For deadlines and rates. No step of the wall clock moves it, and it stops during a suspend. */
 static inline int64_t monotonic_ns(void)
 {
 	return clock_read_ns(CLOCK_MONOTONIC);
@@ -34,4 +34,4 @@ static inline int64_t boottime_ms(void)
 	return clock_read_ns(CLOCK_BOOTTIME) / NS_PER_MS;
 }
 
-#endif /* COMMON_CLOCK_H */
+#endif /* SNOWFLAKE_CLOCK_H */
