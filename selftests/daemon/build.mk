@@ -16,7 +16,7 @@ $(SIM_PROGRAMS): $(B)/%: $(B)/obj/%.o $(SIM_OBJS) $(COMMON_A) $(LIB_A)
 $(B)/selftests/daemon/snowflaked-file-only: $(DAEMON_OBJS) $(STORE_CORE_OBJS) $(COMMON_A) $(LIB_A)
 	$(LINK)
 
-$(B)/selftests/fuzz/config: $(call objects,userspace/daemon/config.c)
+$(B)/selftests/fuzz/config: $(call objects,userspace/daemon/config.c) $(COMMON_A)
 
 TEST_BUILD += $(SIM_PROGRAMS) $(B)/selftests/daemon/snowflaked-file-only
 TESTS += $(SIM_PROGRAMS)

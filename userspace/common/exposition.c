@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
-#include <stdarg.h>
 #include <time.h>
 
 #include "exposition.h"
@@ -26,10 +25,8 @@ void exposition_sample(FILE *out, const char *name, const char *labels, const ch
 static void labelled(FILE *out, const char *name, const char *slot, const char *key,
 		     const char *text, uint64_t value)
 {
-	char labels[128];
-
-	snprintf(labels, sizeof(labels), "%s%s%s=\"%s\"", slot, *slot ? "," : "", key, text);
-	exposition_sample(out, name, labels, "%" PRIu64, value);
+	exposition_sample(out, name, TEXT("%s%s%s=\"%s\"", slot, *slot ? "," : "", key, text),
+			  "%" PRIu64, value);
 }
 
 static void counter(FILE *out, const char *name, const char *slot, uint64_t value, const char *help)
@@ -79,8 +76,6 @@ static void print_counters(FILE *out, const struct snowflake_stats *stats, const
 
 static void print_gauges(FILE *out, const struct snowflake_info *info, const char *slot)
 {
-	char generation[17];
-
 	exposition_family(out, "state", "gauge", "1 for the generator's state, 0 for the others.");
 	for (unsigned int i = SNOWFLAKE_STATE_READY; i <= SNOWFLAKE_STATE_CLOCK_BEHIND; i++)
 		labelled(out, "state", slot, "state", snowflake_state_name(i), info->state == i);
@@ -98,8 +93,7 @@ static void print_gauges(FILE *out, const struct snowflake_info *info, const cha
 		      "Time until the grant ends; +Inf if it has no end.");
 	exposition_family(out, "grant_info", "gauge",
 			  "The grant in force; its generation differs from host to host.");
-	snprintf(generation, sizeof(generation), "%016llx", info->generation);
-	labelled(out, "grant_info", slot, "generation", generation, 1);
+	labelled(out, "grant_info", slot, "generation", TEXT("%016llx", info->generation), 1);
 }
 
 int exposition_device(FILE *out)

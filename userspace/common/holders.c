@@ -14,26 +14,13 @@
 #include "text/text.h"
 #include "util.h"
 
-static void read_name(struct holder *holder)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/comm", holder->pid);
-	file_read_line(path, holder->name, sizeof(holder->name));
-	/* Any process chooses its own name. */
-	make_printable(holder->name);
-}
-
 /* 1 if the process has a device of this major open, 0 if not, or a negative errno. */
 static int inspect(struct holder *holder, unsigned int device_major)
 {
+	DIR *fds = opendir(TEXT("/proc/%d/fd", holder->pid));
 	struct dirent *entry;
-	char path[32];
 	int found = 0;
-	DIR *fds;
 
-	snprintf(path, sizeof(path), "/proc/%d/fd", holder->pid);
-	fds = opendir(path);
 	if (!fds)
 		return -errno;
 	while ((entry = readdir(fds))) {
@@ -81,7 +68,9 @@ size_t find_holders(struct holder *holders, size_t max, size_t *hidden)
 		*hidden += found == -EACCES;
 		if (found <= 0)
 			continue;
-		read_name(&holder);
+		file_read_line(TEXT("/proc/%d/comm", holder.pid), holder.name, sizeof(holder.name));
+		/* Any process chooses its own name. */
+		make_printable(holder.name);
 		if (count < max)
 			holders[count] = holder.writes && count ? holders[0] : holder;
 		if (holder.writes)

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -31,12 +30,9 @@ static bool goes_to_journal(void)
 {
 	const char *stream = getenv("JOURNAL_STREAM");
 	struct stat file;
-	char ours[48];
 
-	if (!stream || fstat(STDERR_FILENO, &file))
-		return false;
-	snprintf(ours, sizeof(ours), "%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
-	return !strcmp(stream, ours);
+	return stream && !fstat(STDERR_FILENO, &file) &&
+	       !strcmp(stream, TEXT("%ju:%ju", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino));
 }
 
 /* A line fits in PIPE_BUF, so a pipe takes all of it or none. */
@@ -60,10 +56,9 @@ static bool put_line(int priority, const char *text)
 static void report_dropped(void)
 {
 	unsigned long count = atomic_exchange(&dropped, 0);
-	char text[80];
 
-	snprintf(text, sizeof(text), "%lu lines were dropped while the log was not read", count);
-	if (count && !put_line(LOG_WARNING, text))
+	if (count && !put_line(LOG_WARNING,
+			       TEXT("%lu lines were dropped while the log was not read", count)))
 		dropped += count;
 }
 
@@ -73,11 +68,11 @@ static void try_flush(void)
 		output_errno = errno ?: EIO;
 }
 
-static __printf(2, 0) void log_with(int priority, const char *format, va_list args)
+void log_line(int priority, const char *format, ...)
 {
 	char text[PIPE_BUF];
 
-	vsnprintf(text, sizeof(text), format, args);
+	FORMAT_INTO(text, format);
 	/* Keeps the order when both streams go to one place. */
 	if (queue[1] < 0)
 		try_flush();
@@ -88,23 +83,16 @@ static __printf(2, 0) void log_with(int priority, const char *format, va_list ar
 		dropped++;
 }
 
-void log_line(int priority, const char *format, ...)
+char *must_format(const char *format, ...)
 {
 	va_list args;
+	char *text;
+	int length;
 
 	va_start(args, format);
-	log_with(priority, format, args);
+	length = vasprintf(&text, format, args);
 	va_end(args);
-}
-
-void die(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	log_with(LOG_ERR, format, args);
-	va_end(args);
-	exit(EXIT_FAILURE);
+	return must(length < 0 ? NULL : text);
 }
 
 static void *copy_queue(void *unused)

@@ -26,7 +26,18 @@ extern void (*log_before_line)(void);
 void log_in_background(void);
 
 /* Logs at LOG_ERR, and exits with status 1. */
-_Noreturn void die(const char *format, ...) __printf(1, 2);
+#define die(...) (log_line(LOG_ERR, __VA_ARGS__), exit(EXIT_FAILURE))
+
+/* For the result of an allocation. Dies if it failed. */
+static inline void *must(void *memory)
+{
+	if (!memory)
+		die("out of memory");
+	return memory;
+}
+
+/* Like sprintf(), into memory that the caller frees. */
+char *must_format(const char *format, ...) __printf(1, 2);
 
 /* Dies if anything written to standard output so far was lost. */
 void flush_output(void);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,11 +12,8 @@ const char *usage_command;
 void die_usage(const char *format, ...)
 {
 	char text[1024];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	FORMAT_INTO(text, format);
 	log_line(LOG_ERR, "%s; see '%s %s%s--help'", text, program_invocation_short_name,
 		 usage_command ?: "", usage_command ? " " : "");
 	exit(EXIT_USAGE);
@@ -115,19 +111,15 @@ uint64_t option_number(const char *name, const char *text, uint64_t min, uint64_
 {
 	bool digits = *text && !text[strspn(text, "0123456789")];
 	uint64_t value;
-	char cause[96];
 
 	errno = 0;
 	value = strtoull(text, NULL, 10);
 	if (digits && !errno && value >= min && value <= max)
 		return value;
 	if (max < UINT64_MAX)
-		snprintf(cause, sizeof(cause), "give a whole number from %" PRIu64 " to %" PRIu64,
-			 min, max);
-	else if (digits && errno)
-		snprintf(cause, sizeof(cause), "too large; give a smaller number");
-	else
-		snprintf(cause, sizeof(cause), "give a whole decimal number, %" PRIu64 " or more",
-			 min);
-	die_value(name, text, cause);
+		die_value(name, text,
+			  TEXT("give a whole number from %" PRIu64 " to %" PRIu64, min, max));
+	if (digits && errno)
+		die_value(name, text, "too large; give a smaller number");
+	die_value(name, text, TEXT("give a whole decimal number, %" PRIu64 " or more", min));
 }

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* The keys of snowflaked.conf and their values. */
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "config.h"
 #include "daemon/record/record.h"
-#include "common/util.h"
+#include "common/log.h"
 
 #define DIGITS "0123456789"
 #define BLANKS " \t"
@@ -25,11 +24,7 @@ struct key {
 
 static __printf(2, 3) bool refuse(struct config *config, const char *format, ...)
 {
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(config->error, sizeof(config->error), format, args);
-	va_end(args);
+	FORMAT_INTO(config->error, format);
 	return false;
 }
 
@@ -43,8 +38,8 @@ static bool parse_string(struct config *config, const struct key *key, const cha
 	char **string = field(config, key);
 
 	free(*string);
-	*string = strdup(value);
-	return *string || refuse(config, "out of memory");
+	*string = must(strdup(value));
+	return true;
 }
 
 static bool parse_path(struct config *config, const struct key *key, const char *value)
@@ -170,14 +165,6 @@ void config_destroy(struct config *config)
 	config_init(config);
 }
 
-static bool locate_error(struct config *config, const char *place)
-{
-	char cause[CONFIG_ERROR_SIZE];
-
-	memcpy(cause, config->error, sizeof(cause));
-	return refuse(config, "%s: %s", place, cause);
-}
-
 struct parser {
 	struct config *config;
 	const char *section;
@@ -272,12 +259,9 @@ static bool parse_line(struct parser *parser, char *line)
 bool config_parse(struct config *config, const char *text, size_t length)
 {
 	struct parser parser = { .config = config, .section = "" };
-	char *copy = calloc(1, length + 1), *next;
+	char *copy = must(calloc(1, length + 1)), *next;
 	bool valid = true;
-	char place[32];
 
-	if (!copy)
-		return refuse(config, "out of memory");
 	for (char *line = memcpy(copy, text, length); valid && line < copy + length; line = next) {
 		char *stop = line + strcspn(line, "\r\n");
 		bool nul = !*stop && stop < copy + length;
@@ -289,22 +273,20 @@ bool config_parse(struct config *config, const char *text, size_t length)
 			      parse_line(&parser, line);
 	}
 	free(copy);
-	snprintf(place, sizeof(place), "line %d", parser.number);
-	return valid || locate_error(config, place);
+	return valid || refuse(config, "line %d: %s", parser.number, TEXT("%s", config->error));
 }
 
 bool config_read_environment(struct config *config)
 {
 	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
+		char *name = TEXT("SNOWFLAKE_%s", key->name);
 		const char *value;
-		char name[64];
 
-		snprintf(name, sizeof(name), "SNOWFLAKE_%s", key->name);
 		for (char *c = name; *c; c++)
 			*c = toupper((unsigned char)*c);
 		value = getenv(name);
 		if (value && *value && !key->parse(config, key, value))
-			return locate_error(config, name);
+			return refuse(config, "%s: %s", name, TEXT("%s", config->error));
 	}
 	return true;
 }

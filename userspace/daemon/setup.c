@@ -51,16 +51,15 @@ static void read_password(void)
 	if (strcspn(text, "\r\n") == strlen(text) && strlen(text) < length)
 		die("store_password_file %s has a NUL byte; save it as UTF-8, not UTF-16", path);
 	line = strncmp(text, CONFIG_BOM, strlen(CONFIG_BOM)) ? text : text + strlen(CONFIG_BOM);
-	config.store_password = strndup(line, strcspn(line, "\r\n"));
+	config.store_password = must(strndup(line, strcspn(line, "\r\n")));
 	free(text);
-	if (!config.store_password || !*config.store_password)
+	if (!*config.store_password)
 		die("the first line of store_password_file %s is empty", path);
 }
 
 static void set_default(char **string, const char *head, const char *tail)
 {
-	if (!*string && asprintf(string, "%s%s", head, tail) < 0)
-		die("out of memory");
+	*string = *string ?: must_format("%s%s", head, tail);
 }
 
 static void open_store(const char *path)

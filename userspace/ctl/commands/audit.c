@@ -280,8 +280,8 @@ static void parse_job(char **args, struct job *job)
 	if (job->format.decoder.kind && job->pass.raw)
 		die_usage("raw ids have 64 bits; give ULIDs and UUIDs as text");
 
-	job->files = calloc(count + 1, sizeof(*job->files));
-	if (!job->files || snowflake_audit_open(&job->audit, &job->format.decoder.layout))
+	job->files = must(calloc(count + 1, sizeof(*job->files)));
+	if (snowflake_audit_open(&job->audit, &job->format.decoder.layout))
 		die("out of memory");
 	for (size_t i = 0; i < count; i++)
 		job->files[i].path = args[i];

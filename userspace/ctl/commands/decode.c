@@ -35,12 +35,11 @@ static char *age_text(int64_t unix_ms, char buf[AGE_SIZE])
 /* In this and the next, @plausible is NULL unless several layouts are compared. */
 static void print_json(const struct snowflake_decoded *id, const bool *plausible)
 {
+	bool timed = id->unix_ms != SNOWFLAKE_NO_TIME;
+
 	jsonl_open(NULL, '{');
 	json_id_and_time(id);
-	if (id->unix_ms == SNOWFLAKE_NO_TIME)
-		jsonl_string("age_ms", NULL);
-	else
-		jsonl_int("age_ms", snowflake_now_ms() - id->unix_ms);
+	jsonl_int_if(timed, "age_ms", timed ? snowflake_now_ms() - id->unix_ms : 0);
 	jsonl_string("layout", id->layout);
 	print_fields(id, JSON_ROLES, true);
 	if (plausible)

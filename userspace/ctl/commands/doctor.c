@@ -2,8 +2,6 @@
 /* The checks only look: none takes an id or opens the device for writing. */
 #include <errno.h>
 #include <glob.h>
-#include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -44,11 +42,8 @@ __printf(5, 6) static void finding(struct visit *visit, const char *check, enum 
 {
 	static const char *const names[] = { "ok", "warn", "fail" };
 	char text[2048];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	FORMAT_INTO(text, format);
 	visit->failed |= level == FAIL;
 	if (!visit->json) {
 		printf("%-4s  %-7s  %s\n", names[level], check, text);
@@ -86,12 +81,11 @@ static void check_module(struct visit *visit)
 static void check_node(struct visit *visit, const char *path, unsigned int number)
 {
 	const char *mode = number ? "444" : "644";
-	char remedy[640];
+	const char *remedy =
+		TEXT("pass the device to this container, or make it anew: mknod -m %s %s c %u %u",
+		     mode, path, visit->major, number);
 	struct stat node;
 
-	snprintf(remedy, sizeof(remedy),
-		 "pass the device to this container, or make it anew: mknod -m %s %s c %u %u", mode,
-		 path, visit->major, number);
 	if (stat(path, &node)) {
 		finding(visit, "nodes", number ? WARN : FAIL, remedy, "%s: %s", path,
 			strerror(errno));
@@ -99,9 +93,8 @@ static void check_node(struct visit *visit, const char *path, unsigned int numbe
 		finding(visit, "nodes", FAIL, remedy, "%s is not the module's device %u:%u", path,
 			visit->major, number);
 	} else if (!(node.st_mode & 0004)) {
-		snprintf(remedy, sizeof(remedy), "unless that is meant, run 'chmod %s %s'", mode,
-			 path);
-		finding(visit, "nodes", WARN, remedy,
+		finding(visit, "nodes", WARN,
+			TEXT("unless that is meant, run 'chmod %s %s'", mode, path),
 			"%s has mode %o, so not every user can read it", path, node.st_mode & 0777);
 	} else {
 		finding(visit, "nodes", OK, NULL, "%s is %u:%u, and every user can read it", path,
@@ -192,12 +185,11 @@ static void check_clock(struct visit *visit)
 	if (visit->now.stats.clock_rollbacks)
 		finding(visit, "clock", WARN,
 			"find what steps the clock; the kernel log has the times",
-			"rollbacks since the generator started: %" PRIu64,
-			(uint64_t)visit->now.stats.clock_rollbacks);
+			"rollbacks since the generator started: %llu",
+			visit->now.stats.clock_rollbacks);
 	if (visit->now.stats.ids_ahead)
 		finding(visit, "clock", WARN, "find what steps the clock",
-			"ids that were made ahead of the clock: %" PRIu64,
-			(uint64_t)visit->now.stats.ids_ahead);
+			"ids that were made ahead of the clock: %llu", visit->now.stats.ids_ahead);
 }
 
 static bool exists(const char *pattern)
@@ -227,7 +219,6 @@ static bool is_virtual(void)
 static void check_clones(struct visit *visit)
 {
 	const char *cause, *remedy;
-	char advice[160];
 
 	if (!is_virtual() || snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_LOCAL)
 		return;
@@ -248,9 +239,8 @@ static void check_clones(struct visit *visit)
 			"a vmgenid device will announce a clone of this VM");
 		return;
 	}
-	snprintf(advice, sizeof(advice), "%s, or never clone or restore this VM with its memory",
-		 remedy);
-	finding(visit, "clones", WARN, advice,
+	finding(visit, "clones", WARN,
+		TEXT("%s, or never clone or restore this VM with its memory", remedy),
 		"a clone of this VM would go unnoticed, and repeat ids: %s", cause);
 }
 

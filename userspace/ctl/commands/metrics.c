@@ -23,12 +23,11 @@ static void write_metrics(const char *path)
 {
 	char *text = NULL;
 	size_t length;
-	FILE *out = open_memstream(&text, &length);
+	FILE *out = must(open_memstream(&text, &length));
 	int err;
 
-	if (out)
-		print_metrics(out);
-	if (!out || fclose(out))
+	print_metrics(out);
+	if (fclose(out))
 		die("out of memory");
 	err = file_replace(path, text, length);
 	free(text);

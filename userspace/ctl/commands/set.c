@@ -51,14 +51,12 @@ static void parse_request(char **args, struct request *req)
 static uint32_t fit(const char *name, const char *text, uint64_t value, unsigned int bits)
 {
 	uint32_t max = bits < 32 ? (1U << bits) - 1 : UINT32_MAX;
-	char cause[96];
 
 	if (!text && bits)
 		die_usage("%s is missing; there is no default slot", name);
-	snprintf(cause, sizeof(cause), "out of range for the layout's %u bits; choose 0 to %u",
-		 bits, max);
 	if (text && value > max)
-		die_value(name, text, cause);
+		die_value(name, text,
+			  TEXT("out of range for the layout's %u bits; choose 0 to %u", bits, max));
 	return (uint32_t)value;
 }
 
@@ -80,13 +78,12 @@ static int64_t choose_start(const struct request *req, const struct snowflake_in
 
 		return same && !req->rewind ? info->not_before_ms : 0;
 	}
-	if (start >= info->end_ms) {
-		snprintf(cause.text, sizeof(cause.text),
-			 "no id could follow: the time field ends at %s; give an earlier value",
-			 TIME_TEXT(info->end_ms));
-		die_value(req->after_id ? "--after-id" : "--not-before",
-			  req->after_id ?: req->not_before, cause.text);
-	}
+	if (start >= info->end_ms)
+		die_value(
+			req->after_id ? "--after-id" : "--not-before",
+			req->after_id ?: req->not_before,
+			TEXT("no id could follow: the time field ends at %s; give an earlier value",
+			     TIME_TEXT(info->end_ms)));
 	return start;
 }
 

@@ -68,7 +68,7 @@ static void print_totals(const struct sample *sample, bool json)
 		jsonl_close('}');
 }
 
-static uint64_t refused(const struct snowflake_stats *stats)
+static __u64 refused(const struct snowflake_stats *stats)
 {
 	return stats->refused_cloned + stats->refused_unconfigured + stats->refused_out_of_range +
 	       stats->refused_expired + stats->refused_clock_behind;
@@ -78,16 +78,14 @@ static void print_change(const struct sample *from, const struct sample *to)
 {
 	const struct snowflake_stats *a = &from->now.stats, *b = &to->now.stats;
 
-	printf("%.8s  %-12s %10.0f %9" PRIu64 " %7" PRIu64 " %9.1f %9" PRIu64 " %8" PRIu64
-	       " %9" PRIu64 "\n",
+	printf("%.8s  %-12s %10.0f %9llu %7llu %9.1f %9llu %8llu %9llu\n",
 	       TIME_TEXT(to->now.info.now_ms) + sizeof("2026-03-01"),
 	       snowflake_state_name(to->now.info.state),
 	       (double)(b->ids_issued - a->ids_issued) * 1000 /
 		       (double)(to->uptime_ms - from->uptime_ms),
-	       (uint64_t)(b->sequence_overflows - a->sequence_overflows),
-	       (uint64_t)(b->waits - a->waits), (double)(b->wait_ns - a->wait_ns) / 1e6,
-	       (uint64_t)(b->clock_rollbacks - a->clock_rollbacks), refused(b) - refused(a),
-	       (uint64_t)(b->ids_ahead - a->ids_ahead));
+	       b->sequence_overflows - a->sequence_overflows, b->waits - a->waits,
+	       (double)(b->wait_ns - a->wait_ns) / 1e6, b->clock_rollbacks - a->clock_rollbacks,
+	       refused(b) - refused(a), b->ids_ahead - a->ids_ahead);
 }
 
 static _Noreturn void watch(struct snowflake *sf, struct sample *sample, bool json)

@@ -10,8 +10,12 @@
 
 #include "cells.h"
 #include "common/find.h"
+#include "common/log.h"
 #include "drawn.h"
 #include "json.h"
+
+#define QUOTING_HINT \
+	"; give --quoting none for COPY, mysql -B or sqlite3, mysql for INTO OUTFILE, or csv"
 
 enum shape {
 	/* One id a line; with --column, the lines outside any table. */
@@ -120,18 +124,14 @@ static void read_delimited(struct reader *reader)
 	bool quotes =
 		memchr(line.at, '"', span_length(line)) || memchr(line.at, '\\', span_length(line));
 	struct snowflake_cause cause;
-	char text[512];
 	int err = snowflake_csv_row(&reader->csv, &input->stream, line, &cell, &cause);
 
 	if (!err)
 		note_other_ids(reader);
 	if (err == -EBADMSG) {
-		snprintf(
-			text, sizeof(text), "%s%s", cause.text,
-			quotes && reader->csv.quoting == CSV_UNKNOWN ?
-				"; give --quoting none for COPY, mysql -B or sqlite3, mysql for INTO OUTFILE, or csv" :
-				"");
-		reject(reader, text);
+		bool unsure = quotes && reader->csv.quoting == CSV_UNKNOWN;
+
+		reject(reader, TEXT("%s%s", cause.text, unsure ? QUOTING_HINT : ""));
 	} else if (!err && (column_position(input) ||
 			    !snowflake_span_is(trimmed(cell), input->format->column))) {
 		/* Files that were joined repeat their heading. */
@@ -352,11 +352,9 @@ static int read_lines(struct reader *reader, struct snowflake_cause *cause)
 
 int input_read(struct input *input, struct snowflake_cause *cause)
 {
-	struct reader *reader = calloc(1, sizeof(*reader));
+	struct reader *reader = must(calloc(1, sizeof(*reader)));
 	int err;
 
-	if (!reader)
-		return refuse(cause, ENOMEM, "out of memory");
 	reader->lines.input = input;
 	reader->csv.quoting = input->format->quoting;
 	err = read_lines(reader, cause);

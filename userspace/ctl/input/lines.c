@@ -12,9 +12,7 @@ static void keep(struct lines *lines, size_t kept, struct span text)
 
 	if (size >= lines->copy_size) {
 		lines->copy_size = 2 * size + 1;
-		lines->copy = realloc(lines->copy, lines->copy_size);
-		if (!lines->copy)
-			die("out of memory");
+		lines->copy = must(realloc(lines->copy, lines->copy_size));
 	}
 	memcpy(lines->copy + kept, text.at, span_length(text));
 	lines->now.text = (struct span){ lines->copy, lines->copy + size };

@@ -36,14 +36,11 @@ unsigned int encoding_option(const char *text)
 
 void layout_option(const char *text, struct decoder *decoder)
 {
+	const char *variable = getenv("SNOWFLAKE_LAYOUT") ?: "";
 	struct snowflake_cause cause;
 
 	if (decoder_set_layout(decoder, text, &cause))
-		die_value(text ? "--layout" : "SNOWFLAKE_LAYOUT",
-			  text				     ?:
-				  getenv("SNOWFLAKE_LAYOUT") ?:
-							       "",
-			  cause.text);
+		die_value(text ? "--layout" : "SNOWFLAKE_LAYOUT", text ?: variable, cause.text);
 }
 
 const char *layout_origin(const struct decoder *decoder)

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -16,7 +15,6 @@ void show_progress(const char *format, ...)
 {
 	int64_t now = monotonic_ms();
 	char text[80];
-	va_list args;
 
 	if (drawn_ms && now - drawn_ms < REDRAW_MS)
 		return;
@@ -24,9 +22,7 @@ void show_progress(const char *format, ...)
 	if (!isatty(STDERR_FILENO))
 		return;
 	log_before_line = clear_progress;
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	FORMAT_INTO(text, format);
 	width = fprintf(stderr, "\r%-*s", width, text) - 1;
 }
 

@@ -111,12 +111,10 @@ static int repair_records(const struct arguments *args)
 	bool window_known, repaired = false;
 	size_t count;
 	struct slot *slots = admin_slots(args, &header, &count);
-	struct plan *plans = calloc(count, sizeof(*plans));
+	struct plan *plans = must(calloc(count, sizeof(*plans)));
 	const struct evidence evidence = survey_store(&header, &window_known);
 	struct snapshot module;
 
-	if (!plans)
-		die("out of memory");
 	/* A host with no module has no evidence of its own, and the snapshot is then all zero. */
 	snapshot_take(&module);
 	for (size_t i = 0; i < count; i++) {

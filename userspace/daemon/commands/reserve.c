@@ -108,11 +108,9 @@ static int change_slots(const struct arguments *args, change_fn *apply)
 	struct change change = admin_change(args, &header);
 	size_t count;
 	struct slot *slots = admin_slots(args, &header, &count);
-	struct target *targets = calloc(count, sizeof(*targets));
+	struct target *targets = must(calloc(count, sizeof(*targets)));
 	int64_t watch_ms;
 
-	if (!targets)
-		die("out of memory");
 	for (size_t i = 0; i < count; i++) {
 		struct record record;
 		uint64_t version;

@@ -21,7 +21,6 @@ static bool tell(const struct store_header *header, const char *text, bool json)
 	const struct tenure *tenure;
 	struct record record;
 	uint64_t version;
-	char digits[24];
 	int64_t ms;
 	uint64_t id = admin_id(text, header, &ms);
 	uint64_t node = id >> header->seq_bits;
@@ -43,9 +42,8 @@ static bool tell(const struct store_header *header, const char *text, bool json)
 		       TIME_TEXT(ms), tenure->host);
 		return true;
 	}
-	snprintf(digits, sizeof(digits), "%" PRIu64, id);
 	jsonl_open(NULL, '{');
-	jsonl_string("id", digits);
+	jsonl_string("id", TEXT("%" PRIu64, id));
 	jsonl_int("dc", slot.dc);
 	jsonl_int("worker", slot.worker);
 	jsonl_int("unix_ms", ms);

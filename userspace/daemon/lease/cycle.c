@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,14 +9,6 @@
 #define RACES_IN_ROW	   20
 #define COMPLAINT_EVERY_MS 60000
 #define RELEASE_ATTEMPTS   4
-
-#define FORMAT_INTO(text, format)                            \
-	do {                                                 \
-		va_list args;                                \
-		va_start(args, format);                      \
-		vsnprintf(text, sizeof(text), format, args); \
-		va_end(args);                                \
-	} while (0)
 
 void cycle_log(struct lease *lease, int priority, const char *format, ...)
 {

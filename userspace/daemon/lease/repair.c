@@ -20,12 +20,11 @@ static void add_time(struct evidence *evidence, int64_t ms, const char *witness)
 void evidence_add_record(struct evidence *evidence, struct slot slot, const struct record *record)
 {
 	const struct tenure *used = record_last_used(record);
-	char witness[sizeof(evidence->witness)];
 
 	if (!used)
 		return;
-	snprintf(witness, sizeof(witness), "the record of dc %u worker %u", slot.dc, slot.worker);
-	add_time(evidence, record_passed_ms(record, evidence->window_ms), witness);
+	add_time(evidence, record_passed_ms(record, evidence->window_ms),
+		 TEXT("the record of dc %u worker %u", slot.dc, slot.worker));
 	/* Its holder's window may be much shorter than the longest. */
 	evidence->latest_ms = max64(evidence->latest_ms, used->end_ms);
 }

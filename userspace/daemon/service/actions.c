@@ -38,11 +38,8 @@ struct snowflake *actions_open(struct snowflake_info *info)
 
 static void log_for_lease(const struct lease *lease, int priority, const char *text)
 {
-	char worker[16] = "auto";
-
-	if (lease->shown.worker != LEASE_AUTO)
-		snprintf(worker, sizeof(worker), "%u", lease->shown.worker);
-	log_line(priority, "dc %u worker %s, store %s: %s", lease->shown.dc, worker,
+	log_line(priority, "dc %u worker %s, store %s: %s", lease->shown.dc,
+		 lease->shown.worker == LEASE_AUTO ? "auto" : TEXT("%u", lease->shown.worker),
 		 store_name(store), text);
 }
 

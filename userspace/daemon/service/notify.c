@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A message is one datagram. Sending it ourselves keeps libsystemd out of containers. */
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +15,6 @@ bool notify(const char *format, ...)
 	const char *path = getenv("NOTIFY_SOCKET");
 	size_t length = path ? strlen(path) : 0;
 	char text[2048];
-	va_list args;
 	bool sent;
 	int fd;
 
@@ -26,9 +24,7 @@ bool notify(const char *format, ...)
 	if (*path == '@')
 		address.sun_path[0] = '\0';
 
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
+	FORMAT_INTO(text, format);
 	/* A second line would be a second assignment. */
 	text[strcspn(text, "\r\n")] = '\0';
 

@@ -79,11 +79,9 @@ void publish_note(const char *sentence)
 static void print_metrics(FILE *out, const struct lease *lease)
 {
 	const struct lease_counters *counters = &lease->counters;
-	char worker[16] = "", labels[48];
-
-	if (lease->shown.worker != LEASE_AUTO)
-		snprintf(worker, sizeof(worker), "%u", lease->shown.worker);
-	snprintf(labels, sizeof(labels), "dc=\"%u\",worker=\"%s\"", lease->shown.dc, worker);
+	const char *worker =
+		lease->shown.worker == LEASE_AUTO ? "" : TEXT("%u", lease->shown.worker);
+	const char *labels = TEXT("dc=\"%u\",worker=\"%s\"", lease->shown.dc, worker);
 
 	exposition_metric(out, "worker_lease_renew_total", "counter",
 			  "Claims and renewals that reached the module.", labels, "%" PRIu64,

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +10,8 @@ enum store_result call_fail(struct call *call, enum store_result result, const c
 {
 	char raw[STORE_MESSAGE_SIZE];
 	size_t len = 0;
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(raw, sizeof(raw), format, args);
-	va_end(args);
+	FORMAT_INTO(raw, format);
 
 	/* Servers and libraries write much of this, and it must stay one line of a log. */
 	for (const char *at = raw; *at; at++) {

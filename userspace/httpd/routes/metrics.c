@@ -33,16 +33,15 @@ void metrics_observe_mint(int64_t ns)
 static void print_latency(FILE *out)
 {
 	uint64_t total = 0;
-	char label[32];
 
 	exposition_family(out, "mint_latency_seconds", "histogram",
 			  "Time from a complete request to its Snowflake ids, waits included.");
 	for (size_t i = 0; i <= BOUNDS; i++) {
 		total += mints[i];
-		if (i < BOUNDS)
-			snprintf(label, sizeof(label), "le=\"%g\"", (double)bounds_us[i] / 1e6);
 		exposition_sample(out, "mint_latency_seconds_bucket",
-				  i < BOUNDS ? label : "le=\"+Inf\"", "%" PRIu64, total);
+				  i < BOUNDS ? TEXT("le=\"%g\"", (double)bounds_us[i] / 1e6) :
+					       "le=\"+Inf\"",
+				  "%" PRIu64, total);
 	}
 	exposition_sample(out, "mint_latency_seconds_sum", "", "%.9f", mint_seconds);
 	exposition_sample(out, "mint_latency_seconds_count", "", "%" PRIu64, total);
@@ -50,14 +49,10 @@ static void print_latency(FILE *out)
 
 static void print_replies(FILE *out)
 {
-	char label[32];
-
 	exposition_family(out, "http_requests_total", "counter", "Requests answered, by status.");
-	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++) {
-		snprintf(label, sizeof(label), "status=\"%u\"", statuses[i]);
-		exposition_sample(out, "http_requests_total", label, "%" PRIu64,
-				  replies_sent(statuses[i]));
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
+		exposition_sample(out, "http_requests_total", TEXT("status=\"%u\"", statuses[i]),
+				  "%" PRIu64, replies_sent(statuses[i]));
 }
 
 enum MHD_Result route_metrics(struct request *request)

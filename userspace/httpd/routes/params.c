@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,12 +20,8 @@ static const char *const formats[] = { "number", "string", NULL };
 static __printf(3, 4) bool refuse(struct params_error *error, const char *code, const char *format,
 				  ...)
 {
-	va_list args;
-
 	error->code = code;
-	va_start(args, format);
-	vsnprintf(error->message, sizeof(error->message), format, args);
-	va_end(args);
+	FORMAT_INTO(error->message, format);
 	return false;
 }
 

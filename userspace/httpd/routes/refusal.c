@@ -61,18 +61,15 @@ struct MHD_Response *refusal_response(int err, const struct snowflake_info *info
 
 void refusal_log(struct request *request, int err, const struct snowflake_info *info)
 {
-	char slot[48] = "dc=none worker=none", times[64] = "";
 	json_t *id = json_string(request_id(request));
 	/* Quoted, so that a client cannot forge the fields that follow. */
 	char *quoted = json_dumps(id, JSON_ENCODE_ANY);
 
-	if (info && has_grant(info))
-		snprintf(slot, sizeof(slot), "dc=%u worker=%u", info->dc, info->worker);
-	if (info)
-		snprintf(times, sizeof(times), " last_ms=%lld now_ms=%lld", info->last_ms,
-			 info->now_ms);
 	log_line(LOG_WARNING, "%s; not issuing ids: request_id=%s %s%s", refusal_cause(err, info),
-		 quoted ? quoted : "none", slot, times);
+		 quoted ?: "none",
+		 info && has_grant(info) ? TEXT("dc=%u worker=%u", info->dc, info->worker) :
+					   "dc=none worker=none",
+		 info ? TEXT(" last_ms=%lld now_ms=%lld", info->last_ms, info->now_ms) : "");
 	free(quoted);
 	json_decref(id);
 }

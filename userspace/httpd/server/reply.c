@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,11 +65,8 @@ json_t *message_json(char *message)
 struct MHD_Response *response_error(const char *code, const char *format, ...)
 {
 	char message[384];
-	va_list args;
 
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
+	FORMAT_INTO(message, format);
 
 	return response_json(json_pack("{s:{s:s,s:o}}", "error", "code", code, "message",
 				       message_json(message)));
@@ -78,10 +74,8 @@ struct MHD_Response *response_error(const char *code, const char *format, ...)
 
 struct MHD_Response *response_retry_after(struct MHD_Response *response, int64_t ms)
 {
-	char seconds[24];
-
-	snprintf(seconds, sizeof(seconds), "%" PRId64, ms > 0 ? (ms - 1) / 1000 + 1 : 1);
-	return response_header(response, MHD_HTTP_HEADER_RETRY_AFTER, seconds);
+	return response_header(response, MHD_HTTP_HEADER_RETRY_AFTER,
+			       TEXT("%" PRId64, ms > 0 ? (ms - 1) / 1000 + 1 : 1));
 }
 
 enum MHD_Result reply(struct request *request, unsigned int status, struct MHD_Response *response)

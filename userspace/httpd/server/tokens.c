@@ -31,14 +31,12 @@ static const char *check_shape(const char *text, int length)
 {
 	static regex_t compiled[ARRAY_SIZE(shapes)];
 	static size_t count;
-	char line[TOKEN_MAX + 1];
 
 	for (; count < ARRAY_SIZE(shapes); count++)
 		if (regcomp(&compiled[count], shapes[count].pattern, REG_EXTENDED | REG_NOSUB))
 			return "out of memory";
-	snprintf(line, sizeof(line), "%.*s", length, text);
 	for (size_t i = 0; i < count; i++)
-		if (!regexec(&compiled[i], line, 0, NULL, 0))
+		if (!regexec(&compiled[i], TEXT("%.*s", length, text), 0, NULL, 0))
 			return shapes[i].error;
 	return NULL;
 }
