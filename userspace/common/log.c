@@ -2,8 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +10,7 @@
 
 #include "file.h"
 #include "log.h"
+#include "signals.h"
 
 /* Every byte may be escaped, and take four. */
 #define QUOTE_MAX ((sizeof(struct quoted) - sizeof("'...'")) / 4)
@@ -109,28 +108,19 @@ static void *copy_queue(void *unused)
 
 static void drain_queue(void)
 {
-	struct timespec deadline;
-
 	/* Ends the pipe but keeps the descriptor taken, since other threads may still log. */
 	dup2(queue[0], queue[1]);
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec++;
-	pthread_timedjoin_np(writer, NULL, &deadline);
+	thread_wait_briefly(writer);
 }
 
 void log_in_background(void)
 {
-	sigset_t all, before;
 	int err;
 
 	writer_has_journal = goes_to_journal();
 	if (pipe2(queue, O_CLOEXEC) || fcntl(queue[1], F_SETFL, O_NONBLOCK))
 		die("cannot make a pipe for the log: %s", strerror(errno));
-	/* The thread must take none of the program's signals, nor die of SIGPIPE. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	err = pthread_create(&writer, NULL, copy_queue, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	err = thread_start(&writer, copy_queue, NULL);
 	if (err) {
 		queue[1] = -1;
 		die("cannot start a thread for the log: %s", strerror(err));

@@ -10,6 +10,7 @@
 #include <libsnowflake.h>
 
 #define ARRAY_SIZE(array)   (sizeof(array) / sizeof(*(array)))
+#define UNUSED		    __attribute__((unused))
 #define __printf(text, arg) __attribute__((format(printf, text, arg)))
 
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))

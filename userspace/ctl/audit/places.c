@@ -35,12 +35,11 @@ static size_t wanted_places(const struct duplicate *duplicate)
 }
 
 static int note_place(struct pass *pass, const struct id_bits *id, uint64_t line,
-		      struct snowflake_cause *cause)
+		      UNUSED struct snowflake_cause *cause)
 {
 	struct search *search = container_of(pass, struct search, pass);
 	struct duplicate *found = NULL;
 
-	(void)cause;
 	if (search->hashes[hash(id)])
 		found = bsearch(id, search->duplicates, search->count, sizeof(*found), compare);
 	if (found && found->place_count < wanted_places(found)) {

@@ -32,14 +32,13 @@ struct job {
 	struct duplicate duplicates[MAX_PLACED];
 };
 
-static int add_id(struct pass *pass, const struct id_bits *id, uint64_t line,
+static int add_id(struct pass *pass, const struct id_bits *id, UNUSED uint64_t line,
 		  struct snowflake_cause *cause)
 {
 	struct job *job = container_of(pass, struct job, pass);
 	int err = id->kind ? uids_add(&job->uids, id) :
 			     snowflake_audit_add(job->audit, id->id, cause);
 
-	(void)line;
 	if (err == -ENOMEM)
 		die("out of memory; audit a shorter range of time, or on a larger machine");
 	return err;

@@ -4,8 +4,7 @@
 
 #include "json.h"
 
-int read_json(struct lines *lines, struct snowflake_cause *cause)
+int read_json(UNUSED struct lines *lines, struct snowflake_cause *cause)
 {
-	(void)lines;
 	return refuse(cause, ENOTSUP, "JSON input was left out of this build; it needs Jansson");
 }

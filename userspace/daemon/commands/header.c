@@ -54,12 +54,12 @@ bool header_choose_layout(const struct arguments *args, struct store_header *hea
 	return !err || (variable && *variable);
 }
 
-static void count(void *context, struct slot slot, const struct record *record, uint64_t version)
+static void count(void *context, struct slot slot, const struct record *record,
+		  UNUSED uint64_t version)
 {
 	struct census *census = context;
 	uint32_t dcs = 1U << census->layout.dc_bits, workers = 1U << census->layout.worker_bits;
 
-	(void)version;
 	census->inside += slot.dc < dcs && slot.worker < workers;
 	census->outside += slot.dc >= dcs || slot.worker >= workers;
 	census->has_last_dc |= slot.dc == dcs - 1;

@@ -7,7 +7,7 @@
 #include "daemon/privileges.h"
 #include "daemon/service/actions.h"
 
-int release_command(const struct arguments *args)
+int release_command(UNUSED const struct arguments *args)
 {
 	struct snapshot module;
 	/* Look first, because opening a shm: source for writing would create it. */
@@ -15,7 +15,6 @@ int release_command(const struct arguments *args)
 	struct snowflake *device = absent ? NULL : actions_open(&module.info);
 	bool released;
 
-	(void)args;
 	if (!device) {
 		log_line(LOG_INFO, "there is no grant to release");
 		return EXIT_SUCCESS;

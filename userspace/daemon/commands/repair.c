@@ -18,9 +18,9 @@ struct plan {
 	bool intact;
 };
 
-static void visit(void *evidence, struct slot slot, const struct record *record, uint64_t version)
+static void visit(void *evidence, struct slot slot, const struct record *record,
+		  UNUSED uint64_t version)
 {
-	(void)version;
 	if (record)
 		evidence_add_record(evidence, slot, record);
 }

@@ -42,25 +42,22 @@ static int ask_daemon(struct control_request request)
 	return EXIT_SUCCESS;
 }
 
-int confirm_clock_command(const struct arguments *args)
+int confirm_clock_command(UNUSED const struct arguments *args)
 {
-	(void)args;
 	return ask_daemon((struct control_request){ .kind = CONTROL_CONFIRM_CLOCK });
 }
 
-int confirm_clone_command(const struct arguments *args)
+int confirm_clone_command(UNUSED const struct arguments *args)
 {
-	(void)args;
 	return ask_daemon((struct control_request){ .kind = CONTROL_CONFIRM_CLONE });
 }
 
-int move_command(const struct arguments *args)
+int move_command(UNUSED const struct arguments *args)
 {
 	struct snapshot module;
 	int err = snapshot_take(&module);
 	struct store_header layout = header_from_info(&module.info);
 
-	(void)args;
 	if (err)
 		die("cannot open %s: %s", snowflake_device_path(), snowflake_strerror(err));
 	return ask_daemon((struct control_request){

@@ -20,11 +20,11 @@ struct row {
 
 static struct row rows[1 << RECORD_SLOT_BITS];
 
-static void visit(void *context, struct slot slot, const struct record *record, uint64_t version)
+static void visit(void *context, struct slot slot, const struct record *record,
+		  UNUSED uint64_t version)
 {
 	const struct store_header *header = context;
 
-	(void)version;
 	if (slot.worker >> header->worker_bits)
 		return;
 	rows[slot.worker] = record ? (struct row){ FOUND, record->state, record->tenure } :

@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "actions.h"
 #include "clock.h"
 #include "common/log.h"
+#include "common/signals.h"
 #include "control.h"
 #include "loop.h"
 #include "notify.h"
@@ -26,18 +25,6 @@ struct daemon {
 	int64_t watchdog_ms, next_watchdog_ms;
 	bool ready, stopping;
 };
-
-static int watch_signals(void)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGTERM);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGHUP);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-}
 
 /* A timer that never expires, and is readable once the clock is set or the host resumes. */
 static int watch_clock(void)
@@ -165,7 +152,7 @@ bool loop_run(struct lease *lease, struct snowflake *device)
 
 	control_listen(&daemon.control);
 	daemon.watchdog_ms = notify_watchdog_ms();
-	daemon.signals = watch_signals();
+	daemon.signals = catch_signals();
 	daemon.clock_steps = watch_clock();
 	if (daemon.signals < 0 || daemon.clock_steps < 0)
 		die("cannot watch signals and the clock: %s", strerror(errno));

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
+#include <semaphore.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,10 +14,66 @@
 #include "common/file.h"
 #include "common/log.h"
 #include "common/note.h"
+#include "common/signals.h"
 #include "daemon/setup.h"
-#include "outlet.h"
 #include "publish.h"
 
+/* A file that a thread of its own writes, so that a disk that hangs cannot hold up a renewal. */
+struct outlet {
+	int (*write)(const char *text);
+	const char *path, *purpose; /* for the warning */
+
+	char *_Atomic waiting; /* only the newest text is kept */
+	sem_t posted; /* with nothing waiting, it ends the thread */
+	pthread_t thread;
+	bool started;
+};
+
+static void *keep_writing(void *arg)
+{
+	struct outlet *outlet = arg;
+
+	for (int last_err = 0, err;; last_err = err) {
+		char *text;
+
+		TEMP_FAILURE_RETRY(sem_wait(&outlet->posted));
+		text = atomic_exchange(&outlet->waiting, NULL);
+		if (!text)
+			return NULL;
+		err = outlet->write(text);
+		free(text);
+		if (err && err != last_err)
+			log_line(LOG_WARNING, "cannot write %s%s: %s", outlet->path,
+				 outlet->purpose, file_strerror(err));
+	}
+}
+
+static void stop_writing(UNUSED int status, void *arg)
+{
+	struct outlet *outlet = arg;
+
+	sem_post(&outlet->posted);
+	thread_wait_briefly(outlet->thread);
+}
+
+static void post(struct outlet *outlet, const char *text)
+{
+	char *unwritten;
+
+	if (!outlet->started) {
+		sem_init(&outlet->posted, 0, 0);
+		if (thread_start(&outlet->thread, keep_writing, outlet))
+			return;
+		on_exit(stop_writing, outlet);
+		outlet->started = true;
+	}
+	unwritten = atomic_exchange(&outlet->waiting, must(strdup(text)));
+	if (!unwritten)
+		sem_post(&outlet->posted);
+	free(unwritten);
+}
+
+static char note_file[PATH_MAX];
 /* Or a negative errno. */
 static int note_fd = -EBADF;
 
@@ -40,39 +98,31 @@ static int create_locked(char *path)
 
 void publish_open(void)
 {
-	char path[PATH_MAX];
-
-	note_fd = create_locked(note_path(path, config.runtime_dir));
+	note_fd = create_locked(note_path(note_file, config.runtime_dir));
 }
 
-static void write_note(const char *text)
+static int write_note(const char *text)
 {
-	static int last_err;
 	ssize_t len = strlen(text);
-	char path[PATH_MAX];
-	int err;
 
 	/* A sandbox may keep root out of a folder in which our user can write. */
 	if (note_fd < 0)
-		publish_open();
-	err = note_fd < 0 ? note_fd : 0;
-	if (!err && (pwrite(note_fd, text, len, 0) < 0 || ftruncate(note_fd, len)))
-		err = -errno;
-	if (err && err != last_err)
-		log_line(LOG_WARNING, "cannot write %s, which snowflakectl status shows: %s",
-			 note_path(path, config.runtime_dir), file_strerror(err));
-	last_err = err;
+		note_fd = create_locked(note_file);
+	if (note_fd < 0)
+		return note_fd;
+	return pwrite(note_fd, text, len, 0) < 0 || ftruncate(note_fd, len) ? -errno : 0;
 }
 
 void publish_note(const char *sentence)
 {
-	static struct outlet outlet = { .write = write_note };
+	static struct outlet outlet = { write_note, note_file,
+					.purpose = ", which snowflakectl status shows" };
 	static char last[NOTE_SIZE];
 	char text[NOTE_SIZE];
 
 	snprintf(text, sizeof(text), NOTE_FORMAT "%.*s\n", (int)strcspn(sentence, "\n"), sentence);
 	if (strcmp(text, last) != 0)
-		outlet_post(&outlet, text);
+		post(&outlet, text);
 	memcpy(last, text, sizeof(last));
 }
 
@@ -99,26 +149,20 @@ static void print_metrics(FILE *out, const struct lease *lease)
 			  "%.3f", lease->term.granted_end_ms / 1000.0);
 }
 
-static void write_metrics(const char *text)
+static int write_metrics(const char *text)
 {
-	static int last_err;
-	int err = file_replace(config.metrics_file, text, strlen(text));
-
-	if (err && err != last_err)
-		log_line(LOG_WARNING, "cannot write %s: %s", config.metrics_file,
-			 file_strerror(err));
-	last_err = err;
+	return file_replace(config.metrics_file, text, strlen(text));
 }
 
 void publish_metrics(const struct lease *lease)
 {
-	static struct outlet outlet = { .write = write_metrics };
+	static struct outlet outlet = { write_metrics, .purpose = "" };
 	char text[2048];
-	FILE *out = fmemopen(text, sizeof(text), "w");
+	FILE *out = must(fmemopen(text, sizeof(text), "w"));
 
-	if (!out)
-		return;
+	if (!outlet.started)
+		outlet.path = config.metrics_file;
 	print_metrics(out, lease);
 	fclose(out);
-	outlet_post(&outlet, text);
+	post(&outlet, text);
 }

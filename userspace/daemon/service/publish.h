@@ -8,7 +8,10 @@
 /* Call it before dropping privileges: only root may be able to write beside a shm: file. */
 void publish_open(void);
 
-/* Neither waits for the disk. @sentence may be empty. */
+/*
+ * Neither waits for the disk, and @sentence may be empty. The first call of each starts a thread,
+ * which keeps its capabilities, so drop them first.
+ */
 void publish_note(const char *sentence);
 void publish_metrics(const struct lease *lease);
 

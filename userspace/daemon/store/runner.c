@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
+#include "common/signals.h"
 #include "runner.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 static void *work(void *arg)
@@ -20,16 +20,11 @@ static void *work(void *arg)
 /* A NULL @op closes the backend. Returns an errno. */
 static int start(struct runner *runner, backend_op *op)
 {
-	sigset_t all, old;
 	int err;
 
 	runner->op = op;
 	sem_init(&runner->done, 0, 0);
-	/* The thread blocks all signals: they are the caller's, and a SIGPIPE is then harmless. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = pthread_create(&runner->thread, NULL, work, runner);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	err = thread_start(&runner->thread, work, runner);
 	runner->running = !err;
 	return err;
 }

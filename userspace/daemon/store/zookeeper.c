@@ -115,17 +115,16 @@ static void on_stat(int error, const struct Stat *stat, const void *data)
 	zk_done(request->zk, error);
 }
 
-static void on_created(int error, const char *path, const struct Stat *stat, const void *data)
+static void on_created(int error, UNUSED const char *path, const struct Stat *stat,
+		       const void *data)
 {
-	(void)path;
 	on_stat(error, stat, data);
 }
 
-static void on_acl(int error, struct ACL_vector *acl, struct Stat *stat, const void *data)
+static void on_acl(int error, struct ACL_vector *acl, UNUSED struct Stat *stat, const void *data)
 {
 	struct request *request = (struct request *)data;
 
-	(void)stat;
 	for (int i = 0; !error && i < acl->count; i++) {
 		if (!strcmp(acl->data[i].id.scheme, "world") &&
 		    (acl->data[i].perms & ~ZOO_PERM_READ))

@@ -26,9 +26,9 @@ static void on_log(const char *message)
 		logged_errno = (int)strtol(found + strlen("errno="), NULL, 10);
 }
 
-static void on_event(zhandle_t *handle, int type, int state, const char *path, void *context)
+static void on_event(UNUSED zhandle_t *handle, UNUSED int type, UNUSED int state,
+		     UNUSED const char *path, UNUSED void *context)
 {
-	(void)handle, (void)type, (void)state, (void)path, (void)context;
 }
 
 void *zk_open(const struct store_options *options, struct call *call)
@@ -167,9 +167,8 @@ static bool start(struct zk_session *zk, struct call *call)
 	return call_refuse(call, "%s: cannot send the login", server);
 }
 
-void zk_on_present(int error, const char *path, const void *data)
+void zk_on_present(int error, UNUSED const char *path, const void *data)
 {
-	(void)path;
 	zk_done((struct zk_session *)data, error == ZNODEEXISTS ? ZOK : error);
 }
 

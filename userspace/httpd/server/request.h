@@ -9,8 +9,7 @@
 
 #include <microhttpd.h>
 
-/* For the parameters that libmicrohttpd gives every callback. */
-#define UNUSED __attribute__((unused))
+#include "common/util.h"
 
 #define BODY_MAX	  4096
 #define REQUEST_ID_MAX	  128

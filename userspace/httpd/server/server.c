@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "clock.h"
 #include "common/file.h"
 #include "common/log.h"
 #include "access.h"
+#include "common/signals.h"
 #include "connection.h"
 #include "device.h"
 #include "log_limit.h"
@@ -86,19 +85,6 @@ static void start_daemon(int fd, request_handler *handler, char *cert, char *key
 		    complaint);
 	if (!mhd)
 		die("cannot start: %s", complaint);
-}
-
-static int catch_signals(void)
-{
-	sigset_t set;
-
-	signal(SIGPIPE, SIG_IGN);
-	sigemptyset(&set);
-	sigaddset(&set, SIGHUP);
-	sigaddset(&set, SIGINT);
-	sigaddset(&set, SIGTERM);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
 /* Accepts the connections in the kernel's queue: their clients may have sent a request already. */
