@@ -7,7 +7,7 @@
 #define SNOWFLAKED_STORE_BACKEND_H
 
 #include "clock.h"
-#include "common/util.h"
+#include "common/log.h"
 #include "daemon/record/codec.h"
 #include "daemon/store/store.h"
 
@@ -37,13 +37,14 @@ struct call {
 typedef enum store_result backend_op(void *state, struct call *call);
 
 struct backend {
-	/* No I/O. @options last as long as the state. NULL after call_fail(). */
-	void *(*open)(const struct store_options *options, struct call *call);
+	/* Of the state, which starts as zeros. */
+	size_t size;
+	/* No I/O. @options last as long as the state. False after call_fail(). */
+	bool (*open)(void *state, const struct store_options *options, struct call *call);
+	/* It follows an open that failed, too. May be NULL. */
 	void (*close)(void *state);
-	/* Only the file store has it. */
-	const char *(*directory)(const void *state);
 
-	/* Adds the value of call->key, or is STORE_MISSING. */
+	/* Adds the value of call->key, if there is one. */
 	backend_op *get;
 	/* Adds the values in the folder call->key, if there are any. */
 	backend_op *list;
@@ -54,6 +55,9 @@ struct backend {
 };
 
 extern const struct backend file_backend, postgresql_backend, etcd_backend, zookeeper_backend;
+
+/* The path in the URL of a file store. */
+const char *file_store_path(const char *url);
 
 /* Sets the message, and returns @result. */
 enum store_result call_fail(struct call *call, enum store_result result, const char *format, ...)
@@ -69,7 +73,7 @@ enum store_result call_fail(struct call *call, enum store_result result, const c
  */
 void call_gather(struct call *call, char causes[STORE_MESSAGE_SIZE]);
 
-/* Puts a copy at the head of call->values. NULL after call_fail(). */
+/* Puts a copy at the head of call->values. */
 struct value *call_add(struct call *call, const char *key, const char *text, size_t len,
 		       uint64_t version);
 

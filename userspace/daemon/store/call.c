@@ -39,13 +39,8 @@ struct value *call_add(struct call *call, const char *key, const char *text, siz
 	struct value *value;
 
 	/* Nothing this long decodes, and its start is enough to say why. */
-	if (len > CODEC_SIZE)
-		len = CODEC_SIZE;
-	value = calloc(1, sizeof(*value) + len + 1);
-	if (!value) {
-		call_fail(call, STORE_UNAVAILABLE, "out of memory");
-		return NULL;
-	}
+	len = min64(len, CODEC_SIZE);
+	value = must(calloc(1, sizeof(*value) + len + 1));
 	if (strlen(key) < sizeof(value->key))
 		memcpy(value->key, key, strlen(key) + 1);
 	if (len)

@@ -13,6 +13,7 @@
 #include "etcd_gateway.h"
 
 #define PATH_SIZE (URL_PATH_MAX + KEY_SIZE + 4)
+#define MALFORMED "etcd's answer is malformed"
 /* Keys in one answer to a list, which bounds the memory that it takes. */
 #define PAGE 128
 
@@ -36,9 +37,8 @@ static size_t from_base64(char *data, size_t size, const json_t *string)
 
 static json_t *path_of(struct gateway *gateway, const char *key, const char *suffix)
 {
-	char path[PATH_SIZE];
+	const char *path = TEXT("%s/%s%s", gateway->url.path, key, suffix);
 
-	snprintf(path, sizeof(path), "%s/%s%s", gateway->url.path, key, suffix);
 	return to_base64(path, strlen(path));
 }
 
@@ -58,27 +58,20 @@ static enum store_result add_values(struct gateway *gateway, struct call *call, 
 		size_t len = from_base64(text, CODEC_SIZE, json_object_get(kv, "value"));
 
 		if (path_len <= skip || !number(kv, "mod_revision"))
-			return call_fail(call, STORE_UNAVAILABLE, "etcd's answer is malformed");
-		if (strlen(path) == path_len &&
-		    !call_add(call, path + skip, text, len, number(kv, "mod_revision")))
-			return STORE_UNAVAILABLE;
+			return call_fail(call, STORE_UNAVAILABLE, MALFORMED);
+		if (strlen(path) == path_len)
+			call_add(call, path + skip, text, len, number(kv, "mod_revision"));
 	}
 	return STORE_OK;
 }
 
 static enum store_result etcd_get(void *state, struct call *call)
 {
-	enum store_result result;
-	json_t *reply;
+	json_t *request = json_pack("{s:o}", "key", path_of(state, call->key, ""));
 	bool stray;
+	json_auto_t *reply = gateway_post(state, call, "kv/range", request, &stray);
 
-	reply = gateway_post(state, call, "kv/range",
-			     json_pack("{s:o}", "key", path_of(state, call->key, "")), &stray);
-	if (!reply)
-		return STORE_UNAVAILABLE;
-	result = add_values(state, call, json_object_get(reply, "kvs"));
-	json_decref(reply);
-	return result ?: call->values ? STORE_OK : STORE_MISSING;
+	return reply ? add_values(state, call, json_object_get(reply, "kvs")) : STORE_UNAVAILABLE;
 }
 
 static enum store_result etcd_list(void *state, struct call *call)
@@ -122,48 +115,44 @@ static json_t *transaction(struct gateway *gateway, const struct value *value)
 
 static enum store_result etcd_swap(void *state, struct call *call)
 {
-	enum store_result result = STORE_CONFLICT;
 	bool stray;
-	json_t *reply =
+	json_auto_t *reply =
 		gateway_post(state, call, "kv/txn", transaction(state, call->values), &stray);
 
 	if (!reply)
 		return stray ? STORE_UNKNOWN : STORE_UNAVAILABLE;
-	/* If the request was sent twice, a failure may mean that its first copy succeeded. */
 	if (json_is_true(json_object_get(reply, "succeeded"))) {
 		call->values->version = number(json_object_get(reply, "header"), "revision");
-		result = call->values->version ?
-				 STORE_OK :
-				 call_fail(call, STORE_UNKNOWN, "etcd's answer is malformed");
-	} else if (stray) {
-		result = call_fail(call, STORE_UNKNOWN,
-				   "a reply was lost, and the key had changed by the next try");
+		return call->values->version ? STORE_OK : call_fail(call, STORE_UNKNOWN, MALFORMED);
 	}
-	json_decref(reply);
-	return result;
+	/* If the request was sent twice, a failure may mean that its first copy succeeded. */
+	if (stray)
+		return call_fail(call, STORE_UNKNOWN,
+				 "a reply was lost, and the key had changed by the next try");
+	return STORE_CONFLICT;
 }
 
 static enum store_result etcd_fill(void *state, struct call *call)
 {
-	json_t *steps = json_array(), *reply;
-	bool stray, done;
+	json_t *steps = json_array();
+	json_auto_t *reply = NULL;
+	bool stray;
 
 	for (const struct value *value = call->values; value; value = value->next) {
 		if (json_array_append_new(
-			    steps, json_pack("{s:o}", "request_txn", transaction(state, value)))) {
-			json_decref(steps);
-			return call_fail(call, STORE_UNAVAILABLE, "out of memory");
-		}
+			    steps, json_pack("{s:o}", "request_txn", transaction(state, value))))
+			die("out of memory");
 	}
 	reply = gateway_post(state, call, "kv/txn", json_pack("{s:o}", "success", steps), &stray);
 	if (!reply)
 		return stray ? STORE_UNKNOWN : STORE_UNAVAILABLE;
-	done = json_is_true(json_object_get(reply, "succeeded"));
-	json_decref(reply);
-	return done ? STORE_OK : call_fail(call, STORE_UNKNOWN, "etcd's answer is malformed");
+	return json_is_true(json_object_get(reply, "succeeded")) ?
+		       STORE_OK :
+		       call_fail(call, STORE_UNKNOWN, MALFORMED);
 }
 
 const struct backend etcd_backend = {
+	.size = sizeof(struct gateway),
 	.open = gateway_open,
 	.close = gateway_close,
 	.get = etcd_get,

@@ -29,24 +29,16 @@ struct exchange {
 	int code;
 };
 
-void *gateway_open(const struct store_options *options, struct call *call)
+bool gateway_open(void *state, const struct store_options *options, struct call *call)
 {
-	struct gateway *gateway;
+	struct gateway *gateway = state;
 
-	if (options->tls_key && !options->tls_cert) {
-		call_fail(call, STORE_UNAVAILABLE, "there is a TLS key but no certificate");
-		return NULL;
-	}
-	gateway = calloc(1, sizeof(*gateway));
-	if (!gateway)
-		return NULL;
+	if (options->tls_key && !options->tls_cert)
+		return call_refuse(call, "there is a TLS key but no certificate");
 	gateway->tls =
 		!strncasecmp(options->url, "etcds:", 6) || options->tls_ca || options->tls_cert;
 	gateway->options = options;
-	if (url_parse(&gateway->url, options, DEFAULT_PORT, call))
-		return gateway;
-	gateway_close(gateway);
-	return NULL;
+	return url_parse(&gateway->url, options, DEFAULT_PORT, call);
 }
 
 void gateway_close(void *state)
@@ -56,7 +48,6 @@ void gateway_close(void *state)
 	curl_easy_cleanup(gateway->curl);
 	url_free(&gateway->url);
 	free(gateway->authorization);
-	free(gateway);
 }
 
 static size_t give_body(char *buffer, size_t size, size_t count, void *arg)
@@ -85,10 +76,8 @@ static size_t take_reply(char *data, size_t size, size_t count, void *stream)
 
 static CURL *new_handle(struct gateway *gateway)
 {
-	CURL *curl = curl_easy_init();
+	CURL *curl = must(curl_easy_init());
 
-	if (!curl)
-		return NULL;
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	/* The http_proxy of an admin's shell is not meant for this. */
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
@@ -128,11 +117,9 @@ static CURLcode perform(struct gateway *gateway, struct exchange *exchange, FILE
 	*gateway->error = 0;
 	if (left <= 0)
 		return CURLE_OPERATION_TIMEDOUT;
-	if (!gateway->curl)
-		gateway->curl = new_handle(gateway);
-	if (!gateway->curl || asprintf(&url, "%s://%s/v3/%s", gateway->tls ? "https" : "http",
-				       gateway->url.servers[gateway->server], exchange->method) < 0)
-		return CURLE_OUT_OF_MEMORY;
+	gateway->curl = gateway->curl ?: new_handle(gateway);
+	url = must_format("%s://%s/v3/%s", gateway->tls ? "https" : "http",
+			  gateway->url.servers[gateway->server], exchange->method);
 
 	exchange->offset = 0;
 	curl_easy_setopt(gateway->curl, CURLOPT_TIMEOUT_MS, (long)left);
@@ -173,13 +160,13 @@ static json_t *post_once(struct gateway *gateway, struct call *call, struct exch
 	unsigned int strays = exchange->strays;
 	char *text = NULL;
 	size_t len = 0;
-	FILE *stream = open_memstream(&text, &len);
-	CURLcode err = stream ? perform(gateway, exchange, stream) : CURLE_OUT_OF_MEMORY;
+	FILE *stream = must(open_memstream(&text, &len));
+	CURLcode err = perform(gateway, exchange, stream);
 	json_t *reply = NULL;
 	long status = 0;
 	bool ok;
 
-	if (stream && fclose(stream))
+	if (fclose(stream))
 		err = CURLE_OUT_OF_MEMORY;
 	exchange->code = CODE_NONE;
 	if (!err) {
@@ -232,11 +219,11 @@ static bool log_in(struct gateway *gateway, struct call *call, int64_t deadline_
 	token = json_string_value(json_object_get(reply, "token"));
 	/* So that hosts can be given their login before etcd's users are switched on. */
 	if (exchange.code == CODE_FAILED_PRECONDITION)
-		gateway->authorization = strdup("");
+		gateway->authorization = must(strdup(""));
 	else if (reply && (!token || strpbrk(token, "\r\n")))
 		call_fail(call, STORE_UNAVAILABLE, "the answer to the login has no usable token");
-	else if (reply && asprintf(&gateway->authorization, "Authorization: %s", token) < 0)
-		gateway->authorization = NULL;
+	else if (reply)
+		gateway->authorization = must_format("Authorization: %s", token);
 	json_decref(reply);
 	return gateway->authorization;
 }
@@ -264,13 +251,13 @@ static json_t *post_as_user(struct gateway *gateway, struct call *call, struct e
 json_t *gateway_post(struct gateway *gateway, struct call *call, const char *method,
 		     json_t *request, bool *stray)
 {
-	struct exchange exchange = { .method = method, .body = json_dumps(request, JSON_COMPACT) };
+	struct exchange exchange = { .method = method,
+				     .body = must(json_dumps(request, JSON_COMPACT)) };
 	char causes[STORE_MESSAGE_SIZE] = "";
 	json_t *reply = NULL;
 
 	json_decref(request);
-	call_fail(call, STORE_UNAVAILABLE, "out of memory");
-	for (size_t untried = gateway->url.server_count; exchange.body && untried--;) {
+	for (size_t untried = gateway->url.server_count; untried--;) {
 		exchange.deadline_ms = call_share(call, untried);
 		reply = post_as_user(gateway, call, &exchange);
 		if (reply)

@@ -18,7 +18,7 @@ struct gateway {
 	char *authorization; /* the header; "" if the server has no users, NULL until we know */
 };
 
-void *gateway_open(const struct store_options *options, struct call *call);
+bool gateway_open(void *state, const struct store_options *options, struct call *call);
 void gateway_close(void *state);
 
 /*

@@ -22,8 +22,8 @@
 #include "backend.h"
 #include "common/file.h"
 
-#define NEW_SUFFIX ".new"
-#define FILE_SIZE  (CODEC_SIZE + 64)
+#define NEW_NAME(value) TEXT("%s.new", key_name((value)->key))
+#define FILE_SIZE	(CODEC_SIZE + 64)
 /* Stands in for a version that cannot be read, so that a repair can name the file's version. */
 #define DAMAGED_VERSION 1
 #define LOCK_POLL_MS	5
@@ -32,7 +32,7 @@
 struct files {
 	int folders[3]; /* from the store's own down to the key's, as in slots/DC/WORKER */
 	int depth;
-	char path[];
+	const char *path;
 };
 
 static enum store_result fail(struct call *call, enum store_result result, const char *verb,
@@ -90,8 +90,7 @@ static struct value *add_file(struct call *call, const char *key, const char *te
 		len = body;
 	}
 	value = call_add(call, key, text, len, DAMAGED_VERSION);
-	if (value)
-		value->damage = "is corrupt: its version line is missing or has a wrong checksum";
+	value->damage = "is corrupt: its version line is missing or has a wrong checksum";
 	return value;
 }
 
@@ -100,7 +99,6 @@ static enum store_result read_key(struct files *files, struct call *call, const 
 	int fd = openat(key_folder(files), key_name(key),
 			O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
 	char text[CODEC_SIZE + 1];
-	struct value *value;
 	size_t len = 0;
 	ssize_t got;
 
@@ -108,32 +106,26 @@ static enum store_result read_key(struct files *files, struct call *call, const 
 		return fail(call, errno == ENOENT ? STORE_MISSING : STORE_UNAVAILABLE, "open", key);
 	while ((got = read(fd, text + len, CODEC_SIZE - len)) > 0)
 		len += got;
-	if (got < 0)
-		fail(call, STORE_UNAVAILABLE, "read", key);
 	text[len] = 0;
-	value = got ? NULL : add_file(call, key, text, len);
-	if (value)
-		value->written_ms = modified_ms(fd);
+	if (got)
+		fail(call, STORE_UNAVAILABLE, "read", key);
+	else
+		add_file(call, key, text, len)->written_ms = modified_ms(fd);
 	close(fd);
-	return value ? STORE_OK : STORE_UNAVAILABLE;
-}
-
-static const char *new_name(char name[KEY_SIZE + sizeof(NEW_SUFFIX)], const struct value *value)
-{
-	snprintf(name, KEY_SIZE + sizeof(NEW_SUFFIX), "%s" NEW_SUFFIX, key_name(value->key));
-	return name;
+	return got ? STORE_UNAVAILABLE : STORE_OK;
 }
 
 /* Writes the new file beside the old one. Returns its descriptor, or -1. */
 static int stage(struct files *files, struct call *call, const struct value *value)
 {
-	char name[KEY_SIZE + sizeof(NEW_SUFFIX)], text[FILE_SIZE];
+	const char *name = NEW_NAME(value);
+	char text[FILE_SIZE];
 	size_t len;
 	int fd;
 
 	memcpy(text, value->text, value->len);
 	len = add_version(text, value->len, value->version);
-	unlinkat(key_folder(files), new_name(name, value), 0);
+	unlinkat(key_folder(files), name, 0);
 	fd = openat(key_folder(files), name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	if (fd >= 0 && !write_all(fd, text, len))
 		return fd;
@@ -152,10 +144,7 @@ static enum store_result sync_staged(struct call *call, const struct value *valu
 
 static enum store_result install(struct files *files, struct call *call, const struct value *value)
 {
-	char name[KEY_SIZE + sizeof(NEW_SUFFIX)];
-
-	if (renameat(key_folder(files), new_name(name, value), key_folder(files),
-		     key_name(value->key)))
+	if (renameat(key_folder(files), NEW_NAME(value), key_folder(files), key_name(value->key)))
 		return fail(call, STORE_UNKNOWN, "rename the new", value->key);
 	return STORE_OK;
 }
@@ -194,11 +183,9 @@ static enum store_result do_list(struct files *files, struct call *call)
 		return fail(call, STORE_UNAVAILABLE, "list", call->key);
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
-		char key[KEY_SIZE + NAME_MAX + 1];
 
-		snprintf(key, sizeof(key), "%s/%s", call->key, name);
 		if (!result && !name[strspn(name, "0123456789")] &&
-		    read_key(files, call, key) == STORE_UNAVAILABLE)
+		    read_key(files, call, TEXT("%s/%s", call->key, name)) == STORE_UNAVAILABLE)
 			result = STORE_UNAVAILABLE;
 		free(entries[i]);
 	}
@@ -300,14 +287,14 @@ static enum store_result open_folders(struct files *files, struct call *call, co
 				      bool make_store, bool make_folders)
 {
 	int fd = folder_open(files->path, make_store);
-	char name[KEY_SIZE];
 
 	if (fd < 0)
 		return call_fail(call, fd == -ENOENT ? STORE_MISSING : STORE_UNAVAILABLE,
 				 "cannot open the folder: %s", file_strerror(fd));
 	files->folders[files->depth++] = fd;
 	for (const char *at = key, *slash; (slash = strchr(at, '/')); at = slash + 1) {
-		snprintf(name, sizeof(name), "%.*s", (int)(slash - at), at);
+		const char *name = TEXT("%.*s", (int)(slash - at), at);
+
 		if (make_folders && mkdirat(fd, name, 0755) && errno != EEXIST)
 			return fail(call, STORE_UNAVAILABLE, "make the folder of", key);
 		fd = openat(fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -322,12 +309,11 @@ static enum store_result open_folders(struct files *files, struct call *call, co
 static enum store_result in_folder(struct files *files, struct call *call,
 				   enum store_result (*op)(struct files *files, struct call *call))
 {
+	const char *key = TEXT("%s%s", call->key, op == do_list || op == do_fill ? "/" : "");
 	const struct value *to_write = call->values;
 	enum store_result result;
-	char key[KEY_SIZE + 1];
 	int lock = -1;
 
-	snprintf(key, sizeof(key), "%s%s", call->key, op == do_list || op == do_fill ? "/" : "");
 	result = open_folders(files, call, key, op == do_fill, to_write && !to_write->version);
 	if (!result && to_write)
 		lock = take_lock(files, call);
@@ -364,40 +350,30 @@ static enum store_result file_fill(void *state, struct call *call)
 	return in_folder(state, call, do_fill);
 }
 
-static void *file_open(const struct store_options *options, struct call *call)
+const char *file_store_path(const char *url)
 {
-	const char *path = strchr(options->url, ':') + 1;
-	struct files *files;
+	const char *path = strchr(url, ':') + 1;
 
-	if (!strncmp(path, "//", 2))
-		path += 2;
-	if (*path != '/') {
-		call_fail(call, STORE_UNAVAILABLE,
-			  "a file store needs an absolute path, as in file:/var/lib/snowflake");
-		return NULL;
-	}
-	if (options->user || options->password || options->tls_ca || options->tls_cert ||
-	    options->tls_key) {
-		call_fail(call, STORE_UNAVAILABLE, "a file store takes no user, password or TLS");
-		return NULL;
-	}
-	files = calloc(1, sizeof(*files) + strlen(path) + 1);
-	if (files)
-		memcpy(files->path, path, strlen(path) + 1);
-	return files;
+	return strncmp(path, "//", 2) ? path : path + 2;
 }
 
-static const char *file_directory(const void *state)
+static bool file_open(void *state, const struct store_options *options, struct call *call)
 {
-	const struct files *files = state;
+	struct files *files = state;
 
-	return files->path;
+	files->path = file_store_path(options->url);
+	if (*files->path != '/')
+		return call_refuse(
+			call, "a file store needs an absolute path, as in file:/var/lib/snowflake");
+	if (options->user || options->password || options->tls_ca || options->tls_cert ||
+	    options->tls_key)
+		return call_refuse(call, "a file store takes no user, password or TLS");
+	return true;
 }
 
 const struct backend file_backend = {
+	.size = sizeof(struct files),
 	.open = file_open,
-	.close = free,
-	.directory = file_directory,
 	.get = file_get,
 	.list = file_list,
 	.swap = file_swap,

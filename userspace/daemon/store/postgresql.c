@@ -4,7 +4,6 @@
  * nothing on the session, so that a pooler may stand in between.
  */
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +27,7 @@
 	" ELSE 'on' END, true);%s"
 #define PRELUDE_SELECT 1
 
+#define SELECT "SELECT key, version, value FROM " TABLE " WHERE key "
 #define INSERT "INSERT INTO " TABLE " (key, version, value) VALUES %s ON CONFLICT DO NOTHING"
 #define UPDATE \
 	"UPDATE " TABLE " SET (key, version, value) = %s WHERE key = '%s' AND version = %" PRIu64
@@ -54,7 +54,7 @@ static bool rolled_back(const PGresult *error)
 
 	if (!severity || !state || strcmp(severity, "ERROR") != 0)
 		return false;
-	for (size_t i = 0; i < sizeof(classes) / sizeof(*classes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(classes); i++) {
 		if (!strncmp(state, classes[i], strlen(classes[i])))
 			return true;
 	}
@@ -114,8 +114,7 @@ static enum store_result run_once(struct pg_link *link, struct call *call, bool 
 	memset(answer, 0, sizeof(*answer));
 	if (!pg_link_connect(link, call))
 		return STORE_UNAVAILABLE;
-	if (asprintf(&sql, PRELUDE, call_time_left(call) / 8 * 7 + 1, statement) < 0)
-		return call_fail(call, STORE_UNAVAILABLE, "out of memory");
+	sql = must_format(PRELUDE, call_time_left(call) / 8 * 7 + 1, statement);
 	complete = pg_link_send(link, call, sql) && collect(link, call, answer);
 	free(sql);
 
@@ -134,22 +133,12 @@ static enum store_result run_once(struct pg_link *link, struct call *call, bool 
 	return STORE_OK;
 }
 
-/* The caller clears answer->last, whatever the result. */
-static __printf(5, 6) enum store_result
-	run(void *link, struct call *call, bool writes, struct answer *answer, const char *fmt, ...)
+/* Frees @statement. @answer starts as zeros, and the caller clears answer->last in any case. */
+static enum store_result run(void *link, struct call *call, bool writes, struct answer *answer,
+			     char *statement)
 {
-	enum store_result result;
-	char *statement;
-	va_list args;
-	int len;
+	enum store_result result = run_once(link, call, writes, answer, statement);
 
-	memset(answer, 0, sizeof(*answer));
-	va_start(args, fmt);
-	len = vasprintf(&statement, fmt, args);
-	va_end(args);
-	if (len < 0)
-		return call_fail(call, STORE_UNAVAILABLE, "out of memory");
-	result = run_once(link, call, writes, answer, statement);
 	/* A pooler kept our connection open across a switchover. Nothing was written. */
 	if (answer->read_only)
 		result = run_once(link, call, writes, answer, statement);
@@ -174,48 +163,37 @@ static char *rows(struct call *call, uint64_t version)
 {
 	char *text = NULL;
 	size_t len;
-	FILE *sql = open_memstream(&text, &len);
+	FILE *sql = must(open_memstream(&text, &len));
 
-	if (sql) {
-		for (const struct value *value = call->values; value; value = value->next) {
-			fprintf(sql, "('%s', %" PRIu64 ", ", value->key, version);
-			put_literal(sql, value->text);
-			fputs(value->next ? ")," : ")", sql);
-		}
-		if (!fclose(sql))
-			return text;
+	for (const struct value *value = call->values; value; value = value->next) {
+		fprintf(sql, "('%s', %" PRIu64 ", ", value->key, version);
+		put_literal(sql, value->text);
+		fputs(value->next ? ")," : ")", sql);
 	}
-	free(text);
-	call_fail(call, STORE_UNAVAILABLE, "out of memory");
-	return NULL;
+	return must(fclose(sql) ? NULL : text);
 }
 
-static enum store_result select_keys(struct pg_link *link, struct call *call, bool folder)
+static enum store_result select_keys(struct pg_link *link, struct call *call, char *statement)
 {
-	struct answer answer;
-	enum store_result result;
+	struct answer answer = { 0 };
+	enum store_result result = run(link, call, false, &answer, statement);
 
-	result = run(link, call, false, &answer,
-		     "SELECT key, version, value FROM " TABLE " WHERE key %s '%s%s'",
-		     folder ? "LIKE" : "=", call->key, folder ? "/%" : "");
-	for (int row = 0; !result && row < PQntuples(answer.last); row++) {
-		if (!call_add(call, PQgetvalue(answer.last, row, 0),
-			      PQgetvalue(answer.last, row, 2), PQgetlength(answer.last, row, 2),
-			      strtoull(PQgetvalue(answer.last, row, 1), NULL, 10)))
-			result = STORE_UNAVAILABLE;
-	}
+	for (int row = 0; !result && row < PQntuples(answer.last); row++)
+		call_add(call, PQgetvalue(answer.last, row, 0), PQgetvalue(answer.last, row, 2),
+			 PQgetlength(answer.last, row, 2),
+			 strtoull(PQgetvalue(answer.last, row, 1), NULL, 10));
 	PQclear(answer.last);
 	return answer.no_table ? STORE_OK : result;
 }
 
 static enum store_result pg_get(void *state, struct call *call)
 {
-	return select_keys(state, call, false) ?: call->values ? STORE_OK : STORE_MISSING;
+	return select_keys(state, call, must_format(SELECT "= '%s'", call->key));
 }
 
 static enum store_result pg_list(void *state, struct call *call)
 {
-	return select_keys(state, call, true);
+	return select_keys(state, call, must_format(SELECT "LIKE '%s/%%'", call->key));
 }
 
 static enum store_result pg_swap(void *state, struct call *call)
@@ -223,15 +201,12 @@ static enum store_result pg_swap(void *state, struct call *call)
 	struct value *value = call->values;
 	uint64_t version = next_version(value->version);
 	char *row = rows(call, version);
+	struct answer answer = { 0 };
 	enum store_result result;
-	struct answer answer;
 
-	if (!row)
-		return STORE_UNAVAILABLE;
-	if (value->version)
-		result = run(state, call, true, &answer, UPDATE, row, value->key, value->version);
-	else
-		result = run(state, call, true, &answer, INSERT, row);
+	result = run(state, call, true, &answer,
+		     value->version ? must_format(UPDATE, row, value->key, value->version) :
+				      must_format(INSERT, row));
 	if (!result && strcmp(PQcmdTuples(answer.last), "1") != 0)
 		result = STORE_CONFLICT;
 	PQclear(answer.last);
@@ -243,23 +218,19 @@ static enum store_result pg_swap(void *state, struct call *call)
 static enum store_result pg_fill(void *state, struct call *call)
 {
 	char *all = rows(call, next_version(STORE_NO_VERSION));
-	enum store_result result;
-	struct answer answer;
+	struct answer answer = { 0 };
+	enum store_result result = run(state, call, true, &answer, must_format(INSERT, all));
 
-	if (!all)
-		return STORE_UNAVAILABLE;
-	result = run(state, call, true, &answer, INSERT, all);
-	PQclear(answer.last);
 	/* Only now, so that a user who was given the table needs no right to create one. */
-	if (answer.no_table) {
-		result = run(state, call, true, &answer, CREATE INSERT, all);
-		PQclear(answer.last);
-	}
+	if (answer.no_table)
+		result = run(state, call, true, &answer, must_format(CREATE INSERT, all));
+	PQclear(answer.last);
 	free(all);
 	return result;
 }
 
 const struct backend postgresql_backend = {
+	.size = sizeof(struct pg_link),
 	.open = pg_link_open,
 	.close = pg_link_close,
 	.get = pg_get,

@@ -101,35 +101,28 @@ static bool adopt(struct pg_link *link, const PQconninfoOption *parsed,
 	return check_lists(parsed, call);
 }
 
-void *pg_link_open(const struct store_options *options, struct call *call)
+bool pg_link_open(void *state, const struct store_options *options, struct call *call)
 {
-	struct pg_link *link = calloc(1, sizeof(*link));
+	struct pg_link *link = state;
 	PQconninfoOption *parsed;
-	char *error = NULL;
+	char *error = NULL, *shown;
+	bool ok;
 
 	/* libpq knows the scheme only in lower case. */
-	if (!link || asprintf(&link->url, "postgresql%s", strchr(options->url, ':')) < 0) {
-		free(link);
-		return NULL;
-	}
+	link->url = must_format("postgresql%s", strchr(options->url, ':'));
 	parsed = PQconninfoParse(link->url, &error);
-	if (!parsed) {
-		char *shown = url_redact(link->url);
-
-		/* Its message quotes the URL. */
+	shown = url_redact(link->url);
+	/* Its message quotes the URL. */
+	if (!parsed)
 		call_fail(call, STORE_UNAVAILABLE, "libpq refuses the URL: %s",
-			  error && shown && !strcmp(shown, link->url) ?
+			  error && !strcmp(shown, link->url) ?
 				  error :
 				  "look for an unknown ?parameter, or a bad % escape");
-		free(shown);
-		PQfreemem(error);
-	}
-	if (!parsed || !adopt(link, parsed, options, call)) {
-		pg_link_close(link);
-		link = NULL;
-	}
+	ok = parsed && adopt(link, parsed, options, call);
+	free(shown);
+	PQfreemem(error);
 	PQconninfoFree(parsed);
-	return link;
+	return ok;
 }
 
 static void disconnect(struct pg_link *link)
@@ -144,7 +137,6 @@ void pg_link_close(void *state)
 
 	disconnect(link);
 	free(link->url);
-	free(link);
 }
 
 static bool drop(struct pg_link *link, struct call *call, const char *why)
@@ -207,7 +199,7 @@ static PGconn *start(struct pg_link *link, char *const items[LISTS], const char 
 		names[i] = pairs[i][0];
 		values[i] = pairs[i][1];
 	}
-	return PQconnectStartParams(names, values, true);
+	return must(PQconnectStartParams(names, values, true));
 }
 
 /*
@@ -219,7 +211,7 @@ static PQconninfoOption *all_parameters(struct pg_link *link)
 {
 	char *const none[LISTS] = { 0 };
 	PGconn *conn = start(link, none, "invalid");
-	PQconninfoOption *all = PQconninfo(conn);
+	PQconninfoOption *all = must(PQconninfo(conn));
 
 	PQfinish(conn);
 	return all;
@@ -264,8 +256,6 @@ static bool try_address(struct pg_link *link, struct call *call, char *const ite
 	PostgresPollingStatusType status = PGRES_POLLING_WRITING;
 
 	link->conn = start(link, items, "any");
-	if (!link->conn)
-		return call_refuse(call, "out of memory");
 	PQsetNoticeReceiver(link->conn, notice, link);
 	while (status != PGRES_POLLING_OK) {
 		if (status == PGRES_POLLING_FAILED || PQstatus(link->conn) == CONNECTION_BAD)
@@ -330,8 +320,6 @@ bool pg_link_connect(struct pg_link *link, struct call *call)
 		return true;
 	disconnect(link);
 	all = all_parameters(link);
-	if (!all)
-		return call_refuse(call, "out of memory");
 	count = count_hosts(all);
 	for (size_t untried = check_lists(all, call) ? count : 0; untried--; host++) {
 		try_host(link, call, all, host % count, untried, causes);

@@ -19,7 +19,7 @@ struct pg_link {
 	char warning[STORE_MESSAGE_SIZE]; /* the first since pg_link_send(), or "" */
 };
 
-void *pg_link_open(const struct store_options *options, struct call *call);
+bool pg_link_open(void *state, const struct store_options *options, struct call *call);
 void pg_link_close(void *state);
 
 /* Keeps the connection that it has, unless the server has ended it. */

@@ -11,7 +11,7 @@ static void *work(void *arg)
 
 	if (runner->op)
 		runner->result = runner->op(runner->state, &runner->call);
-	else
+	else if (runner->backend->close)
 		runner->backend->close(runner->state);
 	sem_post(&runner->done);
 	return NULL;
@@ -30,7 +30,7 @@ static int start(struct runner *runner, backend_op *op)
 }
 
 /* Whether no thread is left by the deadline. ThreadSanitizer knows no pthread_clockjoin_np(). */
-static bool finish(struct runner *runner, int64_t deadline_ms)
+static bool has_ended(struct runner *runner, int64_t deadline_ms)
 {
 	struct timespec until = { deadline_ms / 1000, deadline_ms % 1000 * NS_PER_MS };
 
@@ -51,7 +51,7 @@ enum store_result runner_run(struct runner *runner, backend_op *op, struct call 
 	int64_t deadline_ms = monotonic_ms() + runner->timeout_ms;
 	int err;
 
-	if (!finish(runner, deadline_ms))
+	if (!has_ended(runner, deadline_ms))
 		return call_fail(call, STORE_UNAVAILABLE, "timed out behind a call that hangs");
 
 	call_clear(&runner->call);
@@ -63,7 +63,7 @@ enum store_result runner_run(struct runner *runner, backend_op *op, struct call 
 	if (err)
 		return call_fail(call, STORE_UNAVAILABLE, "cannot start a thread: %s",
 				 strerror(err));
-	if (!finish(runner, deadline_ms))
+	if (!has_ended(runner, deadline_ms))
 		return call_fail(call, overrun, "timed out after %u ms", runner->timeout_ms);
 
 	*call = runner->call;
@@ -75,11 +75,11 @@ bool runner_close(struct runner *runner)
 {
 	int64_t deadline_ms = monotonic_ms() + runner->timeout_ms;
 
-	if (finish(runner, deadline_ms)) {
+	if (has_ended(runner, deadline_ms)) {
 		call_clear(&runner->call);
 		if (start(runner, NULL))
-			runner->backend->close(runner->state);
-		if (finish(runner, deadline_ms))
+			work(runner);
+		if (has_ended(runner, deadline_ms))
 			return true;
 	}
 	pthread_detach(runner->thread);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* store.h on top of a backend: keys, encoding, and the order of init. */
-#include <inttypes.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,9 +8,11 @@
 #include "runner.h"
 #include "url.h"
 
-#define HEADER_KEY    "header"
-#define MEMO_KEY      "memo"
-#define MEMO_ATTEMPTS 4
+#define HEADER_KEY     "header"
+#define MEMO_KEY       "memo"
+#define DC_KEY(dc)     TEXT("slots/%u", dc)
+#define SLOT_KEY(slot) TEXT("slots/%u/%u", (slot).dc, (slot).worker)
+#define MEMO_ATTEMPTS  4
 
 struct store {
 	struct store_options options;
@@ -41,7 +42,7 @@ static const struct kind {
 
 static const struct backend *find_backend(const char *url, struct call *call)
 {
-	for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		const struct kind *kind = &kinds[i];
 
 		if (strncasecmp(url, kind->scheme, strlen(kind->scheme)) != 0)
@@ -60,7 +61,7 @@ static const struct backend *find_backend(const char *url, struct call *call)
 static bool attach(struct store *store, const struct store_options *options)
 {
 	const struct backend *backend = find_backend(options->url, &store->call);
-	void *state;
+	bool is_file = backend == &file_backend;
 
 	if (!backend)
 		return false;
@@ -68,29 +69,23 @@ static bool attach(struct store *store, const struct store_options *options)
 		if ((unsigned char)*at < ' ' || *at == 0x7f)
 			return call_refuse(&store->call, "the URL has a control character");
 	}
-	if (!backend->directory && !url_check_login(options->url, &store->call))
+	if (!is_file && !url_check_login(options->url, &store->call))
 		return false;
 	store->options = *options;
-	state = backend->open(&store->options, &store->call);
-	if (!state)
-		return false;
-
-	store->runner = (struct runner){ .backend = backend,
-					 .state = state,
+	store->directory = is_file ? file_store_path(options->url) : NULL;
+	store->name = is_file ? must(strdup(options->url)) : url_redact(options->url);
+	store->runner = (struct runner){ backend, must(calloc(1, backend->size)),
 					 .timeout_ms = options->timeout_ms };
-	store->directory = backend->directory ? backend->directory(state) : NULL;
-	store->name = backend->directory ? strdup(options->url) : url_redact(options->url);
-	return store->name;
+	return backend->open(store->runner.state, &store->options, &store->call);
 }
 
 struct store *store_open(const struct store_options *options, char message[STORE_MESSAGE_SIZE])
 {
-	struct store *store = calloc(1, sizeof(*store));
+	struct store *store = must(calloc(1, sizeof(*store)));
 
-	if (store && attach(store, options))
+	if (attach(store, options))
 		return store;
-	snprintf(message, STORE_MESSAGE_SIZE, "%s",
-		 store && *store->call.message ? store->call.message : "out of memory");
+	memcpy(message, store->call.message, STORE_MESSAGE_SIZE);
 	store_close(store);
 	return NULL;
 }
@@ -100,6 +95,7 @@ void store_close(struct store *store)
 	if (!store || (store->runner.state && !runner_close(&store->runner)))
 		return;
 	call_clear(&store->call);
+	free(store->runner.state);
 	free(store->name);
 	free(store);
 }
@@ -130,22 +126,16 @@ static struct call *begin(struct store *store, const char *key)
 	return call;
 }
 
-static const char *dc_key(char key[KEY_SIZE], uint32_t dc)
-{
-	snprintf(key, KEY_SIZE, "slots/%" PRIu32, dc);
-	return key;
-}
-
-static const char *slot_key(char key[KEY_SIZE], struct slot slot)
-{
-	snprintf(key, KEY_SIZE, "slots/%" PRIu32 "/%" PRIu32, slot.dc, slot.worker);
-	return key;
-}
-
 static enum store_result fetch(struct store *store, const char *key)
 {
-	return runner_run(&store->runner, store->runner.backend->get, begin(store, key),
-			  STORE_UNAVAILABLE);
+	struct call *call = begin(store, key);
+	enum store_result result =
+		runner_run(&store->runner, store->runner.backend->get, call, STORE_UNAVAILABLE);
+
+	if (result ? result != STORE_MISSING : !!call->values)
+		return result;
+	return call_fail(call, STORE_MISSING, "%s%s is missing", strchr(key, '/') ? "" : "the ",
+			 key);
 }
 
 static enum store_result judge(struct call *call, struct value *value, enum codec_error error)
@@ -164,8 +154,6 @@ enum store_result store_header(struct store *store, struct store_header *header)
 	enum store_result result = fetch(store, HEADER_KEY);
 	struct value *value = store->call.values;
 
-	if (result == STORE_MISSING)
-		return call_fail(&store->call, result, "the header is missing");
 	if (result)
 		return result;
 	return judge(&store->call, value, codec_decode_header(value->text, value->len, header));
@@ -176,20 +164,18 @@ enum store_result store_memo(struct store *store, struct store_memo *memo)
 	enum store_result result = fetch(store, MEMO_KEY);
 	struct value *value = store->call.values;
 
-	return result ?:
-			judge(&store->call, value, codec_decode_memo(value->text, value->len, memo));
+	if (result)
+		return result;
+	return judge(&store->call, value, codec_decode_memo(value->text, value->len, memo));
 }
 
 enum store_result store_get(struct store *store, struct slot slot, struct record *record,
 			    uint64_t *version)
 {
-	char key[KEY_SIZE];
-	enum store_result result = fetch(store, slot_key(key, slot));
+	enum store_result result = fetch(store, SLOT_KEY(slot));
 	struct value *value = store->call.values;
 	struct record found;
 
-	if (result == STORE_MISSING)
-		return call_fail(&store->call, result, "%s is missing", key);
 	if (result)
 		return result;
 	result = judge(&store->call, value,
@@ -214,8 +200,7 @@ struct store_remains store_remains(const struct store *store)
 
 enum store_result store_list(struct store *store, uint32_t dc, store_visitor *visit, void *context)
 {
-	char key[KEY_SIZE];
-	struct call *call = begin(store, dc_key(key, dc)), listed = { 0 };
+	struct call *call = begin(store, DC_KEY(dc)), listed = { 0 };
 	enum store_result result;
 
 	result = runner_run(&store->runner, store->runner.backend->list, call, STORE_UNAVAILABLE);
@@ -230,17 +215,15 @@ enum store_result store_list(struct store *store, uint32_t dc, store_visitor *vi
 		struct slot slot = { dc, name ? strtoul(name + 1, NULL, 10) : 0 };
 		struct record record;
 
-		if (strcmp(value->key, slot_key(key, slot)) != 0)
+		if (strcmp(value->key, SLOT_KEY(slot)) != 0)
 			continue;
 		result = judge(&listed, value,
 			       codec_decode_record(value->text, value->len, slot, &record));
 		visit(context, slot, result ? NULL : &record, value->version);
 	}
 	call_clear(&listed);
-#ifdef __GLIBC__
 	/* The daemon rarely lists, and idles in between. */
 	malloc_trim(0);
-#endif
 	return STORE_OK;
 }
 
@@ -254,8 +237,7 @@ static enum store_result swap(struct store *store, const char *key, const char *
 		return call_fail(call, STORE_UNAVAILABLE,
 				 "%s cannot be written: a field is out of range or not printable",
 				 key);
-	if (!call_add(call, key, text, len, *version))
-		return STORE_UNAVAILABLE;
+	call_add(call, key, text, len, *version);
 	result = runner_run(&store->runner, store->runner.backend->swap, call, STORE_UNKNOWN);
 	if (result == STORE_CONFLICT)
 		return call_fail(call, result, "%s %s", key,
@@ -270,10 +252,9 @@ static enum store_result swap(struct store *store, const char *key, const char *
 enum store_result store_swap(struct store *store, struct slot slot, const struct record *record,
 			     uint64_t *version)
 {
-	char key[KEY_SIZE], text[CODEC_SIZE];
+	char text[CODEC_SIZE];
 
-	return swap(store, slot_key(key, slot), text, codec_encode_record(text, slot, record),
-		    version);
+	return swap(store, SLOT_KEY(slot), text, codec_encode_record(text, slot, record), version);
 }
 
 /* Writes over whatever the last read of @key found, unless that failed or was of a newer format. */
@@ -323,14 +304,12 @@ enum store_result store_raise_memo(struct store *store, const struct store_memo 
 static enum store_result fill(struct store *store, struct slot slot, uint32_t workers,
 			      const struct record *record)
 {
-	char key[KEY_SIZE], text[CODEC_SIZE];
-	struct call *call = begin(store, dc_key(key, slot.dc));
+	char text[CODEC_SIZE];
+	struct call *call = begin(store, DC_KEY(slot.dc));
 
-	for (int i = 0; i < BATCH_MAX && slot.worker < workers; i++, slot.worker++) {
-		if (!call_add(call, slot_key(key, slot), text,
-			      codec_encode_record(text, slot, record), STORE_NO_VERSION))
-			return STORE_UNAVAILABLE;
-	}
+	for (int i = 0; i < BATCH_MAX && slot.worker < workers; i++, slot.worker++)
+		call_add(call, SLOT_KEY(slot), text, codec_encode_record(text, slot, record),
+			 STORE_NO_VERSION);
 	return runner_run(&store->runner, store->runner.backend->fill, call, STORE_UNKNOWN);
 }
 

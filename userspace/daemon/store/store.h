@@ -7,8 +7,8 @@
  *
  * A call makes one attempt (on each endpoint, where that is safe), connects
  * again if it has to, and returns within the time-out. The caller retries and
- * backs off. Reads are linearizable. Nothing here prints or exits, and one
- * thread uses a store at a time; several processes may share it.
+ * backs off. Reads are linearizable. Nothing here prints or exits, unless
+ * memory runs out. One thread uses a store at a time; processes may share it.
  */
 #ifndef SNOWFLAKED_STORE_H
 #define SNOWFLAKED_STORE_H

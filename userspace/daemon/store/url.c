@@ -54,9 +54,8 @@ static bool decode(char *text)
 
 static bool is_secret(const char *parameter)
 {
-	char name[128];
+	char *name = TEXT("%.*s", (int)strcspn(parameter, "=&"), parameter);
 
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(parameter, "=&"), parameter);
 	return !decode(name) || strcasestr(name, "password") || strcasestr(name, "secret") ||
 	       strcasestr(name, "scram_");
 }
@@ -64,12 +63,10 @@ static bool is_secret(const char *parameter)
 char *url_redact(const char *text)
 {
 	const char *rest = after_scheme(text), *at = strchr(rest, '@');
-	char *copy = calloc(1, strlen(text) + 1), *out;
+	char *copy = must(calloc(1, strlen(text) + 1)), *out;
 	char separator = '?';
 	size_t len;
 
-	if (!copy)
-		return NULL;
 	out = mempcpy(copy, text, rest - text);
 	if (at) {
 		out = mempcpy(out, rest, strcspn(rest, ":@"));
@@ -115,7 +112,6 @@ static bool parse_login(struct url *url, char *login, const struct store_options
 static bool add_server(struct url *url, const char *text, unsigned int port, struct call *call)
 {
 	size_t len = strspn(text, NAME_CHARS);
-	char **servers;
 
 	if (*text == '[') {
 		len = strspn(text + 1, DIGITS "abcdefABCDEF:.");
@@ -131,13 +127,8 @@ static bool add_server(struct url *url, const char *text, unsigned int port, str
 		port = strtoul(text + len + 1, NULL, 10);
 	}
 
-	servers = reallocarray(url->servers, url->server_count + 1, sizeof(*servers));
-	if (!servers)
-		return call_refuse(call, "out of memory");
-	url->servers = servers;
-	if (asprintf(&servers[url->server_count], "%.*s:%u", (int)len, text, port) < 0)
-		return call_refuse(call, "out of memory");
-	url->server_count++;
+	url->servers = must(reallocarray(url->servers, url->server_count + 1, sizeof(char *)));
+	url->servers[url->server_count++] = must_format("%.*s:%u", (int)len, text, port);
 	return true;
 }
 
@@ -159,11 +150,9 @@ static bool parse_path(struct url *url, char *path, struct call *call)
 bool url_parse(struct url *url, const struct store_options *options, unsigned int default_port,
 	       struct call *call)
 {
-	char *rest = strdup(after_scheme(options->url)), *login, *path;
+	char *rest = must(strdup(after_scheme(options->url))), *login, *path;
 
 	*url = (struct url){ .text = rest };
-	if (!rest)
-		return call_refuse(call, "out of memory");
 	login = strchr(rest, '@') ? strsep(&rest, "@") : NULL;
 	path = strchrnul(rest, '/');
 	if (strchr(rest, '?'))

@@ -10,7 +10,7 @@
 
 #include "zookeeper_session.h"
 
-#define PATH_SIZE (URL_PATH_MAX + KEY_SIZE + 2)
+#define PATH(zk, key) TEXT("%s/%s", (zk)->url.path, key)
 
 /* One request, and what its completion brings. */
 struct request {
@@ -26,33 +26,20 @@ struct listing {
 	int count;
 };
 
-static const char *path_of(char path[PATH_SIZE], const struct zk_session *zk, const char *key)
-{
-	snprintf(path, PATH_SIZE, "%s/%s", zk->url.path, key);
-	return path;
-}
-
 static void on_data(int error, const char *text, int len, const struct Stat *stat, const void *data)
 {
 	const struct request *request = data;
 
-	if (!error) {
-		struct value *value = call_add(request->zk->call, request->key, text,
-					       len > 0 ? len : 0, stat->mzxid);
-
-		if (value)
-			value->written_ms = stat->mtime;
-		error = value ? ZOK : ZSYSTEMERROR;
-	}
+	if (!error)
+		call_add(request->zk->call, request->key, text, max64(len, 0), stat->mzxid)
+			->written_ms = stat->mtime;
 	zk_done(request->zk, error == ZNONODE ? ZOK : error);
 }
 
 static void ask_for(struct zk_session *zk, struct request *request)
 {
-	char path[PATH_SIZE];
-
 	request->zk = zk;
-	zk_sent(zk, zoo_aget(zk->handle, path_of(path, zk, request->key), 0, on_data, request));
+	zk_sent(zk, zoo_aget(zk->handle, PATH(zk, request->key), 0, on_data, request));
 }
 
 static enum store_result zk_get(void *state, struct call *call)
@@ -63,19 +50,15 @@ static enum store_result zk_get(void *state, struct call *call)
 		return STORE_UNAVAILABLE;
 	memcpy(request.key, call->key, KEY_SIZE);
 	ask_for(state, &request);
-	if (zk_wait(state))
-		return STORE_UNAVAILABLE;
-	return call->values ? STORE_OK : STORE_MISSING;
+	return zk_wait(state) ? STORE_UNAVAILABLE : STORE_OK;
 }
 
 static void on_children(int error, const struct String_vector *names, const void *data)
 {
 	struct listing *listing = (struct listing *)data;
 
-	if (!error) {
-		listing->requests = calloc(names->count + 1, sizeof(*listing->requests));
-		error = listing->requests ? ZOK : ZSYSTEMERROR;
-	}
+	if (!error)
+		listing->requests = must(calloc(names->count + 1, sizeof(*listing->requests)));
 	for (int i = 0; !error && i < names->count; i++) {
 		const char *name = names->data[i];
 
@@ -91,13 +74,11 @@ static enum store_result zk_list(void *state, struct call *call)
 {
 	struct listing listing = { .zk = state };
 	struct zk_session *zk = state;
-	char path[PATH_SIZE];
 	int error;
 
 	if (!zk_connect(zk, call))
 		return STORE_UNAVAILABLE;
-	zk_sent(zk, zoo_aget_children(zk->handle, path_of(path, zk, call->key), 0, on_children,
-				      &listing));
+	zk_sent(zk, zoo_aget_children(zk->handle, PATH(zk, call->key), 0, on_children, &listing));
 	error = zk_wait(zk);
 	for (int i = 0; !error && i < listing.count; i++)
 		ask_for(zk, &listing.requests[i]);
@@ -152,10 +133,9 @@ static const struct ACL_vector *acl_of(const struct zk_session *zk, const char *
  */
 static int make_parents(struct zk_session *zk, const char *key, bool strict)
 {
-	char path[PATH_SIZE];
+	char *path = PATH(zk, key);
 	int error = ZOK;
 
-	path_of(path, zk, key);
 	for (char *slash = path; !error && (slash = strchr(slash + 1, '/')); *slash = '/') {
 		struct request request = { .zk = zk };
 
@@ -200,12 +180,11 @@ static enum store_result zk_swap(void *state, struct call *call)
 	struct request request = { .zk = state };
 	struct value *value = call->values;
 	struct zk_session *zk = state;
-	char path[PATH_SIZE];
+	const char *path = PATH(zk, value->key);
 	int error;
 
 	if (!zk_connect(zk, call))
 		return STORE_UNAVAILABLE;
-	path_of(path, zk, value->key);
 	if (value->version) {
 		zk_sent(zk, zoo_aexists(zk->handle, path, 0, on_stat, &request));
 		error = zk_wait(zk);
@@ -232,12 +211,12 @@ static enum store_result zk_swap(void *state, struct call *call)
 static enum store_result zk_fill(void *state, struct call *call)
 {
 	struct zk_session *zk = state;
-	char path[PATH_SIZE];
 
 	if (!zk_connect(zk, call) || make_parents(zk, call->values->key, true))
 		return STORE_UNAVAILABLE;
 	for (const struct value *value = call->values; value; value = value->next) {
-		path_of(path, zk, value->key);
+		const char *path = PATH(zk, value->key);
+
 		zk_sent(zk, zoo_acreate(zk->handle, path, value->text, value->len, acl_of(zk, path),
 					ZOO_PERSISTENT, zk_on_present, zk));
 	}
@@ -245,6 +224,7 @@ static enum store_result zk_fill(void *state, struct call *call)
 }
 
 const struct backend zookeeper_backend = {
+	.size = sizeof(struct zk_session),
 	.open = zk_open,
 	.close = zk_close,
 	.get = zk_get,

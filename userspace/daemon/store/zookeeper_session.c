@@ -31,23 +31,15 @@ static void on_event(UNUSED zhandle_t *handle, UNUSED int type, UNUSED int state
 {
 }
 
-void *zk_open(const struct store_options *options, struct call *call)
+bool zk_open(void *state, const struct store_options *options, struct call *call)
 {
-	struct zk_session *zk;
+	struct zk_session *zk = state;
 
-	if (options->tls_ca || options->tls_cert || options->tls_key) {
-		call_fail(call, STORE_UNAVAILABLE, "the ZooKeeper store has no TLS");
-		return NULL;
-	}
-	zk = calloc(1, sizeof(*zk));
-	if (!zk)
-		return NULL;
 	pthread_mutex_init(&zk->lock, NULL);
 	pthread_cond_init(&zk->changed, NULL);
-	if (url_parse(&zk->url, options, DEFAULT_PORT, call))
-		return zk;
-	zk_close(zk);
-	return NULL;
+	if (options->tls_ca || options->tls_cert || options->tls_key)
+		return call_refuse(call, "the ZooKeeper store has no TLS");
+	return url_parse(&zk->url, options, DEFAULT_PORT, call);
 }
 
 /* The library runs every outstanding completion, with an error, and ends its threads. */
@@ -68,7 +60,6 @@ void zk_close(void *state)
 	pthread_cond_destroy(&zk->changed);
 	pthread_mutex_destroy(&zk->lock);
 	url_free(&zk->url);
-	free(zk);
 }
 
 static void count(struct zk_session *zk, int change, int error)
@@ -137,12 +128,10 @@ int zk_wait(struct zk_session *zk)
 
 static bool log_in(struct zk_session *zk)
 {
-	char *login;
-	int len = asprintf(&login, "%s:%s", zk->url.user, zk->url.password);
-	bool ok = len >= 0 && !zoo_add_auth(zk->handle, "digest", login, len, NULL, NULL);
+	char *login = must_format("%s:%s", zk->url.user, zk->url.password);
+	bool ok = !zoo_add_auth(zk->handle, "digest", login, strlen(login), NULL, NULL);
 
-	if (len >= 0)
-		free(login);
+	free(login);
 	return ok;
 }
 

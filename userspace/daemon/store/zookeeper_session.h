@@ -23,7 +23,7 @@ struct zk_session {
 	int error; /* the first among the requests since the last wait */
 };
 
-void *zk_open(const struct store_options *options, struct call *call);
+bool zk_open(void *state, const struct store_options *options, struct call *call);
 void zk_close(void *state);
 
 /* Leaves a session on a server that has caught up with the leader, or calls call_fail(). */
