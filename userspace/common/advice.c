@@ -7,6 +7,7 @@
 #include "advice.h"
 #include "core/layout.h"
 #include "holders.h"
+#include "log.h"
 #include "snapshot.h"
 #include "util.h"
 
@@ -109,6 +110,18 @@ void explain_open(int err, unsigned int flags, struct advice *advice)
 		advise(advice, problem, "cannot open %s: %s", path, strerror(-err));
 		advise(advice, remedy, "check the path, and SNOWFLAKE_DEVICE if it is set");
 	}
+}
+
+struct snowflake *must_open(unsigned int flags)
+{
+	struct advice advice;
+	struct snowflake *sf;
+	int err = snowflake_open(&sf, flags);
+
+	if (!err)
+		return sf;
+	explain_open(err, flags, &advice);
+	die("%s; %s", advice.problem, advice.remedy);
 }
 
 static bool is_rolled_back(const struct snowflake_info *info)

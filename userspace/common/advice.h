@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The cause and the remedy of each refusal, for people. Nothing here prints or exits. */
+/* The cause and the remedy of each refusal, for people. */
 #ifndef COMMON_ADVICE_H
 #define COMMON_ADVICE_H
 
@@ -18,6 +18,9 @@ struct advice {
 
 /* For the error of snowflake_open() with @flags. */
 void explain_open(int err, unsigned int flags, struct advice *advice);
+
+/* snowflake_open(), or else death with that advice. */
+struct snowflake *must_open(unsigned int flags);
 
 /* Leaves both parts empty if the state is ready. If snowflaked knows the cause, it is in its words. */
 void explain_state(const struct snowflake_info *info, struct advice *advice);

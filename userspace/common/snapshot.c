@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "log.h"
 #include "snapshot.h"
 
 int snapshot_read(struct snowflake *sf, struct snapshot *snapshot)
@@ -19,6 +20,16 @@ int snapshot_take(struct snapshot *snapshot)
 	if (err)
 		memset(snapshot, 0, sizeof(*snapshot));
 	return err;
+}
+
+struct snowflake_info must_get_info(struct snowflake *sf)
+{
+	struct snowflake_info info;
+	int err = snowflake_get_info(sf, &info, sizeof(info));
+
+	if (err)
+		die("cannot read the generator's state: %s", snowflake_strerror(err));
+	return info;
 }
 
 bool grant_is_leased(const struct snowflake_info *info)

@@ -17,6 +17,9 @@ int snapshot_read(struct snowflake *sf, struct snapshot *snapshot);
 /* Opens the device for the moment. After an error, @snapshot is all zero. */
 int snapshot_take(struct snapshot *snapshot);
 
+/* For a program that cannot go on without it: this one dies on an error. */
+struct snowflake_info must_get_info(struct snowflake *sf);
+
 /* Whether snowflaked set the grant, and not an admin by hand. */
 bool grant_is_leased(const struct snowflake_info *info);
 

@@ -6,14 +6,13 @@
 #include <string.h>
 
 #include "config.h"
-#include "daemon/record/record.h"
 #include "common/log.h"
 
-#define DIGITS "0123456789"
-#define BLANKS " \t"
-#define SPACES BLANKS "\v\f"
-#define NBSP   "\xc2\xa0"
-#define DAY_MS 86400000LL
+#define SLOT_MAX ((1 << RECORD_SLOT_BITS) - 1)
+#define BLANKS	 " \t"
+#define SPACES	 BLANKS "\v\f"
+#define NBSP	 "\xc2\xa0"
+#define DAY_MS	 86400000LL
 
 struct key {
 	const char *name;
@@ -22,7 +21,7 @@ struct key {
 	int64_t min, max;
 };
 
-static __printf(2, 3) bool refuse(struct config *config, const char *format, ...)
+static __printf(2, 3) bool reject(struct config *config, const char *format, ...)
 {
 	FORMAT_INTO(config->error, format);
 	return false;
@@ -45,35 +44,16 @@ static bool parse_string(struct config *config, const struct key *key, const cha
 static bool parse_path(struct config *config, const struct key *key, const char *value)
 {
 	if (*value != '/')
-		return refuse(config, "%s must be an absolute path, not '%.80s'", key->name, value);
+		return reject(config, "%s must be an absolute path, not '%.80s'", key->name, value);
 	return parse_string(config, key, value);
-}
-
-bool config_is_host_name(const char *name)
-{
-	size_t length = 0;
-
-	while (name[length] >= ' ' && name[length] <= '~')
-		length++;
-	return length && !name[length] && length < RECORD_HOST_SIZE;
 }
 
 static bool parse_host(struct config *config, const struct key *key, const char *value)
 {
 	if (!config_is_host_name(value))
-		return refuse(config, "%s must be at most %d printable ASCII characters", key->name,
+		return reject(config, "%s must be at most %d printable ASCII characters", key->name,
 			      RECORD_HOST_SIZE - 1);
 	return parse_string(config, key, value);
-}
-
-static int64_t slot_number(const char *digits, size_t length)
-{
-	int64_t number;
-
-	if (!length || strspn(digits, DIGITS) != length)
-		return CONFIG_UNSET;
-	number = strtoll(digits, NULL, 10);
-	return number >> RECORD_SLOT_BITS ? CONFIG_UNSET : number;
 }
 
 int64_t config_ordinal(const char *hostname)
@@ -85,14 +65,14 @@ int64_t config_ordinal(const char *hostname)
 	/* An IP address, whose first number is the same on every host. */
 	if (!start && hostname[end])
 		return CONFIG_UNSET;
-	return slot_number(hostname + start, end - start);
+	return span_decimal((struct span){ hostname + start, hostname + end }, SLOT_MAX);
 }
 
 static bool parse_dc(struct config *config, const struct key *key, const char *value)
 {
-	config->dc = slot_number(value, strlen(value));
-	return config->dc >= 0 || refuse(config, "%s must be a number from 0 to %d, not '%.80s'",
-					 key->name, (1 << RECORD_SLOT_BITS) - 1, value);
+	config->dc = span_decimal(span_of(value), SLOT_MAX);
+	return config->dc >= 0 || reject(config, "%s must be a number from 0 to %d, not '%.80s'",
+					 key->name, SLOT_MAX, value);
 }
 
 static bool parse_worker(struct config *config, const struct key *key, const char *value)
@@ -102,10 +82,10 @@ static bool parse_worker(struct config *config, const struct key *key, const cha
 	else if (!strcasecmp(value, "ordinal"))
 		config->worker = CONFIG_ORDINAL;
 	else
-		config->worker = slot_number(value, strlen(value));
+		config->worker = span_decimal(span_of(value), SLOT_MAX);
 	return config->worker != CONFIG_UNSET ||
-	       refuse(config, "%s must be auto, ordinal or a number from 0 to %d, not '%.80s'",
-		      key->name, (1 << RECORD_SLOT_BITS) - 1, value);
+	       reject(config, "%s must be auto, ordinal or a number from 0 to %d, not '%.80s'",
+		      key->name, SLOT_MAX, value);
 }
 
 static bool parse_duration(struct config *config, const struct key *key, const char *value)
@@ -114,9 +94,9 @@ static bool parse_duration(struct config *config, const struct key *key, const c
 	struct snowflake_cause cause;
 
 	if (snowflake_parse_duration(value, ms, &cause))
-		return refuse(config, "%s is '%.80s': %s", key->name, value, cause.text);
+		return reject(config, "%s is '%.80s': %s", key->name, value, cause.text);
 	if (*ms < key->min || *ms > key->max)
-		return refuse(config, "%s must be between %s and %s, not '%.80s'", key->name,
+		return reject(config, "%s must be between %s and %s, not '%.80s'", key->name,
 			      DURATION_TEXT(key->min), DURATION_TEXT(key->max), value);
 	return true;
 }
@@ -125,7 +105,7 @@ static bool parse_policy(struct config *config, const struct key *key, const cha
 {
 	config->on_clock_behind = !strcasecmp(value, "switch");
 	return config->on_clock_behind || !strcasecmp(value, "refuse") ||
-	       refuse(config, "%s must be refuse or switch, not '%.80s'", key->name, value);
+	       reject(config, "%s must be refuse or switch, not '%.80s'", key->name, value);
 }
 
 #define KEY(key) .name = #key, .offset = offsetof(struct config, key)
@@ -206,22 +186,22 @@ static bool parse_pair(struct parser *parser, const char *name, const char *valu
 	size_t i = 0;
 
 	if (*parser->section && strcasecmp(parser->section, "snowflaked") != 0)
-		return refuse(config, "unknown section [%.80s]; keys need none", parser->section);
+		return reject(config, "unknown section [%.80s]; keys need none", parser->section);
 	while (i < ARRAY_SIZE(keys) && strcasecmp(name, keys[i].name) != 0)
 		i++;
 	/* Only the first word is shown: in a line that lacks its '=', a password may follow. */
 	if (i == ARRAY_SIZE(keys))
-		return refuse(config, "unknown key '%.*s'", (int)strcspn(name, BLANKS), name);
+		return reject(config, "unknown key '%.*s'", (int)strcspn(name, BLANKS), name);
 	if (parser->set_at[i])
-		return refuse(config, "%s was already set on line %d", name, parser->set_at[i]);
+		return reject(config, "%s was already set on line %d", name, parser->set_at[i]);
 	parser->set_at[i] = parser->number;
 	if (!strcmp(keys[i].name, "store"))
 		config->store_line = parser->number;
 
 	if (!value)
-		return refuse(config, "the quotes must enclose the whole value of %s", name);
+		return reject(config, "the quotes must enclose the whole value of %s", name);
 	if (!*value)
-		return refuse(config, "%s has no value", name);
+		return reject(config, "%s has no value", name);
 	return keys[i].parse(config, &keys[i], value);
 }
 
@@ -243,7 +223,7 @@ static bool parse_line(struct parser *parser, char *line)
 
 	end = strpbrk(line, *line == '[' ? "]" : "=:");
 	if (!end)
-		return refuse(parser->config, "expected 'key = value'");
+		return reject(parser->config, "expected 'key = value'");
 	if (*line == '[') {
 		*end = '\0';
 		parser->section = line + 1;
@@ -269,11 +249,11 @@ bool config_parse(struct config *config, const char *text, size_t length)
 		next = stop + (strncmp(stop, "\r\n", 2) ? 1 : 2);
 		*stop = '\0';
 		parser.number++;
-		valid = nul ? refuse(config, "there is a NUL byte; save it as UTF-8, not UTF-16") :
+		valid = nul ? reject(config, "there is a NUL byte; save it as UTF-8, not UTF-16") :
 			      parse_line(&parser, line);
 	}
 	free(copy);
-	return valid || refuse(config, "line %d: %s", parser.number, TEXT("%s", config->error));
+	return valid || reject(config, "line %d: %s", parser.number, TEXT("%s", config->error));
 }
 
 bool config_read_environment(struct config *config)
@@ -286,7 +266,7 @@ bool config_read_environment(struct config *config)
 			*c = toupper((unsigned char)*c);
 		value = getenv(name);
 		if (value && *value && !key->parse(config, key, value))
-			return refuse(config, "%s: %s", name, TEXT("%s", config->error));
+			return reject(config, "%s: %s", name, TEXT("%s", config->error));
 	}
 	return true;
 }

@@ -2,9 +2,8 @@
 #ifndef SNOWFLAKED_CONFIG_H
 #define SNOWFLAKED_CONFIG_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "daemon/record/record.h"
+#include "text/text.h"
 
 #define CONFIG_PATH	  "/etc/snowflake/snowflaked.conf"
 #define CONFIG_SIZE_MAX	  (1 << 20)
@@ -51,7 +50,7 @@ bool config_parse(struct config *config, const char *text, size_t length);
 bool config_read_environment(struct config *config);
 
 /* Whether a record can hold @name. */
-bool config_is_host_name(const char *name);
+#define config_is_host_name(name) is_name(name, RECORD_HOST_SIZE - 1)
 
 /* The number that ends the first label of @hostname, or CONFIG_UNSET. */
 int64_t config_ordinal(const char *hostname);

@@ -21,14 +21,11 @@
 static const struct passwd *numeric_user(const char *text)
 {
 	static struct passwd user = { .pw_dir = "/" };
-	unsigned long uid, gid;
-	char *end;
+	const char *colon = strchrnul(text, ':');
+	int64_t uid = span_decimal((struct span){ text, colon }, (uid_t)-2);
+	int64_t gid = *colon ? span_decimal(span_of(colon + 1), (gid_t)-2) : uid;
 
-	if (strspn(text, "0123456789:") != strlen(text) || *text == ':')
-		return NULL;
-	uid = strtoul(text, &end, 10);
-	gid = *end == ':' && end[1] ? strtoul(end + 1, &end, 10) : uid;
-	if (*end || uid >= (uid_t)-1 || gid >= (gid_t)-1)
+	if (uid < 0 || gid < 0)
 		return NULL;
 	user.pw_uid = uid;
 	user.pw_gid = gid;
@@ -44,9 +41,7 @@ static const struct passwd *target_user(void)
 		return NULL;
 	if (!config.run_as)
 		return getpwnam(DEFAULT_USER);
-	user = numeric_user(config.run_as);
-	if (!user)
-		user = getpwnam(config.run_as);
+	user = numeric_user(config.run_as) ?: getpwnam(config.run_as);
 	if (!user)
 		die("run_as: there is no user %s", config.run_as);
 	return user;

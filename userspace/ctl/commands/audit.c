@@ -10,7 +10,6 @@
 #include "ctl/audit/places.h"
 #include "ctl/audit/uids.h"
 #include "ctl/support/fields.h"
-#include "ctl/support/listing.h"
 #include "ctl/support/progress.h"
 
 #define DEFAULT_LIMIT 1000

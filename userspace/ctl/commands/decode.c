@@ -11,7 +11,6 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "ctl/support/fields.h"
-#include "ctl/support/listing.h"
 
 #define JSON_ROLES (~(1U << SNOWFLAKE_ROLE_UNUSED))
 #define TEXT_ROLES (JSON_ROLES & ~(1U << SNOWFLAKE_ROLE_TIME))

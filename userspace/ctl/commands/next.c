@@ -8,7 +8,7 @@
 #include "common/advice.h"
 #include "common/json.h"
 #include "common/log.h"
-#include "ctl/support/device.h"
+#include "common/snapshot.h"
 
 #define BATCH 4096
 
@@ -42,10 +42,9 @@ static void print_text(char *text, size_t length, const struct style *style)
 
 static _Noreturn void refused(struct snowflake *sf, int err, uint64_t done, uint64_t count)
 {
-	struct snowflake_info info;
+	struct snowflake_info info = must_get_info(sf);
 	struct advice advice;
 
-	read_info(sf, &info);
 	explain_state(&info, &advice);
 	if (!*advice.problem) {
 		advise(&advice, problem, "%s", snowflake_strerror(err));
@@ -59,7 +58,7 @@ static _Noreturn void refused(struct snowflake *sf, int err, uint64_t done, uint
 
 static void print_ids(uint64_t count, const struct style *style)
 {
-	struct snowflake *sf = open_device(0);
+	struct snowflake *sf = must_open(0);
 	char text[SNOWFLAKE_TEXT_SIZE];
 	uint64_t ids[BATCH];
 	size_t got;

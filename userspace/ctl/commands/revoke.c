@@ -2,10 +2,10 @@
 #include <stdio.h>
 
 #include "commands.h"
+#include "common/advice.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/snapshot.h"
-#include "ctl/support/device.h"
 
 static void print_json(const struct snowflake_info *info, bool revoked, int64_t end_ms)
 {
@@ -30,8 +30,8 @@ static int run(char **args)
 	int err;
 
 	parse_options(args, options, 0);
-	sf = open_device(SNOWFLAKE_ADMIN);
-	read_info(sf, &info);
+	sf = must_open(SNOWFLAKE_ADMIN);
+	info = must_get_info(sf);
 	granted = has_grant(&info);
 	revoke.generation = info.generation;
 	err = granted ? snowflake_revoke_grant(sf, &revoke, sizeof(revoke)) : 0;

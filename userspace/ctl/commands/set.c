@@ -8,7 +8,6 @@
 #include "common/advice.h"
 #include "common/log.h"
 #include "common/snapshot.h"
-#include "ctl/support/device.h"
 #include "ctl/support/report.h"
 
 struct request {
@@ -126,8 +125,8 @@ static int run(char **args)
 	int err;
 
 	parse_request(args, &req);
-	sf = open_device(SNOWFLAKE_ADMIN);
-	read_info(sf, &info);
+	sf = must_open(SNOWFLAKE_ADMIN);
+	info = must_get_info(sf);
 	set.generation = info.generation;
 	set.flags = req.rewind ? SNOWFLAKE_SET_REWIND : 0;
 	set.dc = fit("--dc", req.dc_text, req.dc, info.dc_bits);
@@ -143,7 +142,7 @@ static int run(char **args)
 
 	/* A new grant starts in the next millisecond, which is no news. */
 	usleep(2000);
-	read_info(sf, &info);
+	info = must_get_info(sf);
 	snowflake_close(sf);
 	helped = explain_result(&req, &info, &advice);
 	print_status(&info, &advice, req.json);

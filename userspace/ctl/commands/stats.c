@@ -6,10 +6,10 @@
 
 #include "commands.h"
 #include "clock.h"
+#include "common/advice.h"
 #include "common/json.h"
 #include "common/log.h"
 #include "common/snapshot.h"
-#include "ctl/support/device.h"
 
 #define COUNTER(name)                                         \
 	{                                                     \
@@ -119,7 +119,7 @@ static int run(char **args)
 	struct snowflake *sf;
 
 	parse_options(args, options, 0);
-	sf = open_device(0);
+	sf = must_open(0);
 	take_sample(sf, &sample);
 	if (repeat)
 		watch(sf, &sample, json);

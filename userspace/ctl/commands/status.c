@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "commands.h"
 #include "common/advice.h"
-#include "ctl/support/device.h"
+#include "common/snapshot.h"
 #include "ctl/support/report.h"
 
 static int run(char **args)
@@ -13,8 +13,8 @@ static int run(char **args)
 	struct snowflake *sf;
 
 	parse_options(args, options, 0);
-	sf = open_device(0);
-	read_info(sf, &info);
+	sf = must_open(0);
+	info = must_get_info(sf);
 	snowflake_close(sf);
 	explain_state(&info, &advice);
 	print_status(&info, &advice, json);

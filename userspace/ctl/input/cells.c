@@ -3,6 +3,7 @@
 
 #include "cells.h"
 #include "common/find.h"
+#include "common/util.h"
 
 struct span without_spaces(struct span text)
 {
@@ -119,11 +120,7 @@ bool starts_json(struct span line)
 
 size_t column_position(const struct input *input)
 {
-	const char *column = input->format->column ?: "";
-	struct span text = { column, column + strlen(column) };
-	int64_t position;
-
-	return snowflake_span_number(&text, &position) <= 9 && text.at == text.end ? position : 0;
+	return max64(span_decimal(span_of(input->format->column ?: ""), 999999999), 0);
 }
 
 void take_cell(struct input *input, struct span cell, uint64_t line)

@@ -1,14 +1,22 @@
 // SPDX-License-Identifier: MIT
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "common/json.h"
-#include "common/util.h"
 #include "fields.h"
 #include "text/fields.h"
 
 /* JavaScript's numbers are exact up to here. */
 #define SAFE_BITS 53
+
+void print_row(const char *name, const char *format, ...)
+{
+	char value[PATH_MAX];
+
+	FORMAT_INTO(value, format);
+	printf("%-11s %s\n", TEXT("%s:", name), value);
+}
 
 void print_fields(const struct snowflake_decoded *id, unsigned int roles, bool json)
 {

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-/* Printing the fields of a decoded id. */
+/* Printing named fields, such as those of a decoded id. */
 #ifndef CTL_FIELDS_H
 #define CTL_FIELDS_H
 
 #include <stdbool.h>
 
-#include <libsnowflake.h>
+#include "common/util.h"
 
 #define SLOT_ROLES (1U << SNOWFLAKE_ROLE_SLOT | 1U << SNOWFLAKE_ROLE_FOLDED)
+
+/* A line of a listing: "name: value". */
+void print_row(const char *name, const char *format, ...) __printf(2, 3);
 
 /* @roles has bit N set to show the fields of enum snowflake_role N. */
 void print_fields(const struct snowflake_decoded *id, unsigned int roles, bool json);

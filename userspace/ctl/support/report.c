@@ -2,11 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "common/advice.h"
 #include "common/json.h"
 #include "common/snapshot.h"
-#include "common/util.h"
-#include "listing.h"
+#include "fields.h"
 #include "report.h"
 
 static uint64_t node(const struct snowflake_info *info)

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <string.h>
 
 #include "admin.h"
@@ -80,48 +79,37 @@ struct change admin_change(const struct arguments *args, const struct store_head
 	return change;
 }
 
-static bool take_number(const char **text, unsigned int bits, uint32_t *number)
+static bool take_number(struct span *text, unsigned int bits, int64_t *number)
 {
-	unsigned long value;
-	char *end;
-
-	if (!isdigit((unsigned char)**text))
-		return false;
-	value = strtoul(*text, &end, 10);
-	*text = end;
-	*number = value;
-	return !(value >> bits);
+	return snowflake_span_number(text, number) && !(*number >> bits);
 }
 
 uint32_t admin_dc(const struct arguments *args, const struct store_header *header)
 {
-	const char *text = args->dc;
-	uint32_t dc = max64(config.dc, 0);
+	int64_t dc = args->dc ? span_decimal(span_of(args->dc), INT32_MAX) : max64(config.dc, 0);
 
-	if (!text && config.dc == CONFIG_UNSET && header->dc_bits)
+	if (!args->dc && config.dc == CONFIG_UNSET && header->dc_bits)
 		die_usage("give --dc, or set dc in the configuration");
-	if (text ? !take_number(&text, header->dc_bits, &dc) || *text : dc >> header->dc_bits)
+	if (dc >> header->dc_bits)
 		die_usage("dc must be a number from 0 to %u", (1U << header->dc_bits) - 1);
 	return dc;
 }
 
 /* "4", "0-7", "1,3,8-11". */
-static bool mark_workers(const char *text, unsigned int bits, bool *marked)
+static bool mark_workers(struct span text, unsigned int bits, bool *marked)
 {
-	uint32_t first, last;
+	int64_t first, last;
 
 	do {
 		if (!take_number(&text, bits, &first))
 			return false;
 		last = first;
-		if (*text == '-') {
-			text++;
-			if (!take_number(&text, bits, &last) || last < first)
-				return false;
-		}
+		if (snowflake_span_take(&text, "-") &&
+		    (!take_number(&text, bits, &last) || last < first))
+			return false;
 		memset(marked + first, true, last - first + 1);
-	} while (*text++ == ',');
-	return !text[-1];
+	} while (snowflake_span_take(&text, ","));
+	return !span_length(text);
 }
 
 struct slot *admin_slots(const struct arguments *args, const struct store_header *header,
@@ -132,7 +120,7 @@ struct slot *admin_slots(const struct arguments *args, const struct store_header
 	uint32_t dc = admin_dc(args, header), workers = 1U << header->worker_bits;
 
 	for (char **word = args->words; *word; word++) {
-		if (!mark_workers(*word, header->worker_bits, marked))
+		if (!mark_workers(span_of(*word), header->worker_bits, marked))
 			die_usage("'%s' is not a list of workers from 0 to %u, such as 0-3,7",
 				  *word, workers - 1);
 	}

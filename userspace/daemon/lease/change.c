@@ -5,7 +5,7 @@
 #include "change.h"
 #include "pool.h"
 
-#define refuse(change, ...) \
+#define refusal(change, ...) \
 	(snprintf((change)->why, sizeof((change)->why), __VA_ARGS__), CHANGE_REFUSED)
 
 void change_survey(struct change *change, const struct record *record)
@@ -81,7 +81,7 @@ enum change_result change_reserve(struct change *change, struct record *record)
 		/* Written again, since an earlier attempt may be visible and not yet durable. */
 		if (!strcmp(record->tenure.host, name))
 			return CHANGE_MADE;
-		return refuse(change, "is already reserved for %s", record->tenure.host);
+		return refusal(change, "is already reserved for %s", record->tenure.host);
 	}
 	if (held != CHANGE_NONE)
 		return held;
@@ -116,11 +116,11 @@ enum change_result change_unreserve(struct change *change, struct record *record
 	struct tenure reserved = record->tenure;
 
 	if (record->state == RECORD_HELD)
-		return refuse(change, "is not reserved, but held by %s", record->tenure.host);
+		return refusal(change, "is not reserved, but held by %s", record->tenure.host);
 	if (record->state != RECORD_RESERVED)
 		return given ? change_delay(change, record) : CHANGE_NONE;
 	if (given && change->names_a_free_slot && !change->force)
-		return refuse(
+		return refusal(
 			change,
 			"is reserved for %s, and other slots named are not. To start slots later and keep reservations, use 'snowflaked delay'; to end this one, name it alone or add --force",
 			reserved.host);

@@ -4,6 +4,7 @@
  * what it read, and accepts only if that gives back the same bytes.
  */
 #include "codec.h"
+#include "text/text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -47,14 +48,8 @@ static bool valid_time(int64_t ms)
 
 static bool valid_tenure(const struct tenure *tenure)
 {
-	size_t len = strnlen(tenure->host, sizeof(tenure->host));
-
-	for (size_t i = 0; i < len; i++) {
-		if (tenure->host[i] < ' ' || tenure->host[i] > '~')
-			return false;
-	}
-	return len < sizeof(tenure->host) && valid_time(tenure->start_ms) &&
-	       valid_time(tenure->end_ms);
+	return (!*tenure->host || is_name(tenure->host, RECORD_HOST_SIZE - 1)) &&
+	       valid_time(tenure->start_ms) && valid_time(tenure->end_ms);
 }
 
 static bool valid_record(const struct record *record)
@@ -78,7 +73,7 @@ static bool valid_header(const struct store_header *header)
 	       header->time_bits + slot_bits + header->seq_bits <= 63;
 }
 
-static void __attribute__((format(printf, 3, 4))) put(char *text, size_t *len, const char *fmt, ...)
+static void __printf(3, 4) put(char *text, size_t *len, const char *fmt, ...)
 {
 	va_list args;
 

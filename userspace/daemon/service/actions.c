@@ -115,13 +115,10 @@ enum lease_action actions_step(struct lease *lease, struct snowflake *device)
 
 bool actions_release(struct snowflake *device)
 {
-	struct snowflake_info info;
+	struct snowflake_info info = must_get_info(device);
 	enum lease_action action;
 	struct lease lease;
-	int err = snowflake_get_info(device, &info, sizeof(info));
 
-	if (err)
-		die("cannot read the module's state: %s", snowflake_strerror(err));
 	if (!has_grant(&info)) {
 		log_line(LOG_INFO, "there is no grant to release");
 		return true;

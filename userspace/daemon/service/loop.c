@@ -9,6 +9,7 @@
 #include "clock.h"
 #include "common/log.h"
 #include "common/signals.h"
+#include "common/snapshot.h"
 #include "control.h"
 #include "loop.h"
 #include "notify.h"
@@ -50,11 +51,8 @@ static void feed_watchdog(struct daemon *daemon)
 
 static struct snowflake_info look(struct daemon *daemon)
 {
-	struct snowflake_info info;
-	int err = snowflake_get_info(daemon->device, &info, sizeof(info));
+	struct snowflake_info info = must_get_info(daemon->device);
 
-	if (err)
-		die("cannot read the module's state: %s", snowflake_strerror(err));
 	if (!daemon->ready && info.state == SNOWFLAKE_STATE_READY)
 		daemon->ready = notify("READY=1");
 	return info;

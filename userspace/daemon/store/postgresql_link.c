@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "text/text.h"
 #include "url.h"
 
 /*
@@ -81,7 +82,7 @@ static bool check_lists(const PQconninfoOption *parsed, struct call *call)
 		const char *port = item(ports, i);
 		size_t len = strcspn(port, ",");
 
-		if (len && !url_is_port(port, len))
+		if (len && span_decimal((struct span){ port, port + len }, 65535) < 1)
 			return call_refuse(call, "a port is not a number from 1 to 65535");
 	}
 	return true;

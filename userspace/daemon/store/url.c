@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "text/text.h"
 #include "url.h"
 
 #include <ctype.h>
@@ -85,13 +86,6 @@ char *url_redact(const char *text)
 	return copy;
 }
 
-bool url_is_port(const char *text, size_t len)
-{
-	unsigned long port = strtoul(text, NULL, 10);
-
-	return strspn(text, DIGITS) == len && port >= 1 && port <= 65535;
-}
-
 static bool parse_login(struct url *url, char *login, const struct store_options *options,
 			struct call *call)
 {
@@ -109,7 +103,7 @@ static bool parse_login(struct url *url, char *login, const struct store_options
 	return true;
 }
 
-static bool add_server(struct url *url, const char *text, unsigned int port, struct call *call)
+static bool add_server(struct url *url, const char *text, int port, struct call *call)
 {
 	size_t len = strspn(text, NAME_CHARS);
 
@@ -120,15 +114,11 @@ static bool add_server(struct url *url, const char *text, unsigned int port, str
 	if (!len || (text[len] && text[len] != ':'))
 		return call_refuse(call,
 				   "the URL needs servers as HOST[:PORT], with commas between");
-	if (text[len]) {
-		if (!url_is_port(text + len + 1, strlen(text + len + 1)))
-			return call_refuse(call,
-					   "a port in the URL is not a number from 1 to 65535");
-		port = strtoul(text + len + 1, NULL, 10);
-	}
-
+	port = text[len] ? span_decimal(span_of(text + len + 1), 65535) : port;
+	if (port < 1)
+		return call_refuse(call, "a port in the URL is not a number from 1 to 65535");
 	url->servers = must(reallocarray(url->servers, url->server_count + 1, sizeof(char *)));
-	url->servers[url->server_count++] = must_format("%.*s:%u", (int)len, text, port);
+	url->servers[url->server_count++] = must_format("%.*s:%d", (int)len, text, port);
 	return true;
 }
 

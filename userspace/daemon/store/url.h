@@ -25,9 +25,6 @@ void url_free(struct url *url);
 /* Whether the text after "://" leaves no doubt about where a password ends. */
 bool url_check_login(const char *text, struct call *call);
 
-/* Whether @len bytes at @text are a TCP port. */
-bool url_is_port(const char *text, size_t len);
-
 /* A copy, without passwords, of a URL that passed url_check_login(). */
 char *url_redact(const char *text);
 

@@ -60,38 +60,24 @@ struct query {
 	const char *id, *layout, *encoding;
 };
 
-static enum MHD_Result give_up(struct query *query, const char *mistake)
-{
-	query->mistake = mistake;
-	return MHD_NO;
-}
-
 static enum MHD_Result take_argument(void *data, UNUSED enum MHD_ValueKind kind, const char *key,
 				     UNUSED size_t key_size, const char *value, size_t size)
 {
 	struct query *query = data;
-	const char **slot;
+	const char **slot = !strcmp(key, "id")	     ? &query->id :
+			    !strcmp(key, "layout")   ? &query->layout :
+			    !strcmp(key, "encoding") ? &query->encoding :
+						       NULL;
 
-	if (!strcmp(key, "id"))
-		slot = &query->id;
-	else if (!strcmp(key, "layout"))
-		slot = &query->layout;
-	else if (!strcmp(key, "encoding"))
-		slot = &query->encoding;
+	if (!slot)
+		query->mistake = "unknown parameter; they are id, layout and encoding";
+	else if (*slot)
+		query->mistake = "a parameter is given twice; decode one id at a time";
+	else if (value && strlen(value) != size)
+		query->mistake = "a parameter holds a zero byte";
 	else
-		return give_up(query, "unknown parameter; they are id, layout and encoding");
-
-	if (*slot)
-		return give_up(query, "a parameter is given twice; decode one id at a time");
-	if (value && strlen(value) != size)
-		return give_up(query, "a parameter holds a zero byte");
-	*slot = value ? value : "";
-	return MHD_YES;
-}
-
-static enum MHD_Result refuse(struct request *request, const char *code, const char *message)
-{
-	return reply(request, MHD_HTTP_BAD_REQUEST, response_error(code, "%s", message));
+		*slot = value ?: "";
+	return query->mistake ? MHD_NO : MHD_YES;
 }
 
 enum MHD_Result route_decode(struct request *request)
@@ -107,16 +93,16 @@ enum MHD_Result route_decode(struct request *request)
 	MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, take_argument,
 				    &query);
 	if (query.mistake)
-		return refuse(request, "INVALID_REQUEST", query.mistake);
+		return bad_request(request, "INVALID_REQUEST", query.mistake);
 	if (!query.id)
-		return refuse(request, "INVALID_REQUEST", "name the id, as in /decode?id=123");
+		return bad_request(request, "INVALID_REQUEST", "name the id, as in /decode?id=123");
 	if (query.encoding && snowflake_parse_encoding(query.encoding, &decoder.encoding, &cause))
-		return refuse(request, "INVALID_REQUEST", cause.text);
+		return bad_request(request, "INVALID_REQUEST", cause.text);
 	if (decoder_set_layout(&decoder, query.layout, &cause))
-		return refuse(request, "INVALID_LAYOUT", cause.text);
+		return bad_request(request, "INVALID_LAYOUT", cause.text);
 	if (find_one(&decoder, query.id, strlen(query.id), &bits, &cause) ||
 	    decoder_decode(&decoder, &bits, &decoded, &cause))
-		return refuse(request, "INVALID_ID", cause.text);
+		return bad_request(request, "INVALID_ID", cause.text);
 
 	count = decoder_readings(&bits, readings);
 	if (decoder.all && count)

@@ -14,11 +14,12 @@
 /* Not refusal_response(): it reads an errno as a state of the device, which is not involved. */
 static enum MHD_Result refuse_uid(struct request *request, int err)
 {
+	const char *cause = TEXT("cannot make a ULID or UUID: %s", strerror(-err));
+
 	if (log_limit_allows())
-		log_line(LOG_WARNING, "cannot make a ULID or UUID: %s", strerror(-err));
-	return reply(request, MHD_HTTP_SERVICE_UNAVAILABLE,
-		     response_error("ID_GENERATOR_UNAVAILABLE", "cannot make a ULID or UUID: %s",
-				    strerror(-err)));
+		log_line(LOG_WARNING, "%s", cause);
+	return reply_error(request, MHD_HTTP_SERVICE_UNAVAILABLE, "ID_GENERATOR_UNAVAILABLE", "%s",
+			   cause);
 }
 
 static enum MHD_Result answer(struct request *request, const struct params *params)
@@ -63,12 +64,10 @@ enum MHD_Result route_ids(struct request *request)
 
 	/* Otherwise ?count=100 would quietly give one id. */
 	if (MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL))
-		return reply(request, MHD_HTTP_BAD_REQUEST,
-			     response_error("INVALID_REQUEST",
-					    "parameters go in the JSON body, not in the query"));
+		return bad_request(request, "INVALID_REQUEST",
+				   "parameters go in the JSON body, not in the query");
 	if (!params_parse(&params, request->body, request->body_size, &error))
-		return reply(request, MHD_HTTP_BAD_REQUEST,
-			     response_error(error.code, "%s", error.message));
+		return bad_request(request, error.code, error.message);
 	/* The second call, for a request that had to wait for the device. */
 	if (request->batch.settled)
 		return answer(request, &params);

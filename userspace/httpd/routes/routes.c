@@ -65,16 +65,14 @@ enum MHD_Result route(struct request *request, const char *method, const char *p
 	const struct route *found = find_route(path);
 
 	if (!found)
-		return reply(
-			request, MHD_HTTP_NOT_FOUND,
-			response_error("NOT_FOUND", "no such route; /openapi.yaml lists them"));
+		return reply_error(request, MHD_HTTP_NOT_FOUND, "NOT_FOUND",
+				   "no such route; /openapi.yaml lists them");
 	if (!takes_method(found, method))
 		return refuse_method(request, found);
 	if (found->needs_token && !access_allowed(request))
 		return refuse_token(request);
 	if (request->body_size > BODY_MAX)
-		return reply(request, HTTP_TOO_LARGE,
-			     response_error("BODY_TOO_LARGE", "the body is larger than %d bytes",
-					    BODY_MAX));
+		return reply_error(request, HTTP_TOO_LARGE, "BODY_TOO_LARGE",
+				   "the body is larger than %d bytes", BODY_MAX);
 	return found->handle(request);
 }

@@ -16,16 +16,12 @@ static int device_open(void)
 
 int device_info(struct snowflake_info *info)
 {
-	int err = device_open();
-
-	return err ? err : snowflake_get_info(device, info, sizeof(*info));
+	return device_open() ?: snowflake_get_info(device, info, sizeof(*info));
 }
 
 int device_snapshot(struct snapshot *snapshot)
 {
-	int err = device_open();
-
-	return err ? err : snapshot_read(device, snapshot);
+	return device_open() ?: snapshot_read(device, snapshot);
 }
 
 static int read_batch(struct batch *batch)

@@ -13,6 +13,7 @@
 
 #include "common/log.h"
 #include "listener.h"
+#include "text/text.h"
 
 /* sd_listen_fds(3) */
 #define FIRST_PASSED_FD 3
@@ -65,13 +66,11 @@ static void parse_address(const char *text, union address *address, socklen_t *s
 	const char *colon = strrchr(text, ':'), *port = colon ? colon + 1 : "";
 	int length = colon ? colon - text : 0;
 	int bracket = length > 2 && text[0] == '[' && text[length - 1] == ']';
+	const char *host = TEXT("%.*s", length - 2 * bracket, text + bracket);
 	struct addrinfo *found;
-	char host[NI_MAXHOST];
 	int err;
 
-	snprintf(host, sizeof(host), "%.*s", length - 2 * bracket, text + bracket);
-	if (!*host || (!bracket && strchr(host, ':')) || !*port ||
-	    port[strspn(port, "0123456789")] || strtoul(port, NULL, 10) > 65535)
+	if (!*host || (!bracket && strchr(host, ':')) || span_decimal(span_of(port), 65535) < 0)
 		die("--listen takes ADDR:PORT, like 127.0.0.1:7669 or [::1]:7669, not '%s'", text);
 	err = getaddrinfo(host, port, &hints, &found);
 	if (err)

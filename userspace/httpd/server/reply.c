@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "reply.h"
+#include "text/text.h"
 
 static uint64_t sent[MHD_HTTP_SERVICE_UNAVAILABLE + 1];
 static bool closing;
@@ -52,14 +52,7 @@ struct MHD_Response *response_json(json_t *body)
 
 json_t *message_json(char *message)
 {
-	json_t *text = json_string(message);
-
-	if (text)
-		return text;
-	for (char *c = message; *c; c++)
-		if (!isascii(*c))
-			*c = '?';
-	return json_string(message);
+	return json_string(message) ?: json_string(make_printable(message));
 }
 
 struct MHD_Response *response_error(const char *code, const char *format, ...)

@@ -27,6 +27,10 @@ struct MHD_Response *response_retry_after(struct MHD_Response *response, int64_t
 /* Takes over @response. Handlers return its result. */
 enum MHD_Result reply(struct request *request, unsigned int status, struct MHD_Response *response);
 
+#define reply_error(request, status, ...) reply(request, status, response_error(__VA_ARGS__))
+#define bad_request(request, code, text) \
+	reply_error(request, MHD_HTTP_BAD_REQUEST, code, "%s", text)
+
 uint64_t replies_sent(unsigned int status);
 
 /* From now on, each reply closes its connection. */

@@ -1,23 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include <ctype.h>
 #include <stdio.h>
 
 #include <libsnowflake.h>
 
 #include "request.h"
+#include "text/text.h"
 
 const char *request_header(struct request *request, const char *name)
 {
 	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
-}
-
-static bool is_valid_id(const char *id)
-{
-	size_t length = 0;
-
-	while (isprint((unsigned char)id[length]))
-		length++;
-	return length && length <= REQUEST_ID_MAX && !id[length];
 }
 
 const char *request_id(struct request *request)
@@ -28,7 +19,7 @@ const char *request_id(struct request *request)
 	if (request->id[0])
 		return request->id;
 	given = request_header(request, REQUEST_ID_HEADER);
-	if (given && is_valid_id(given)) {
+	if (given && is_name(given, REQUEST_ID_MAX)) {
 		snprintf(request->id, sizeof(request->id), "%s", given);
 	} else {
 		/* Version 4 needs no clock, which may be the very thing that is wrong. */

@@ -42,6 +42,16 @@ static inline bool is_printable(char c)
 	return c >= ' ' && c <= '~';
 }
 
+/* Whether @text is 1 to @max printable characters. */
+static inline bool is_name(const char *text, size_t max)
+{
+	size_t length = 0;
+
+	while (length < max && is_printable(text[length]))
+		length++;
+	return length && !text[length];
+}
+
 /* For text from elsewhere, which must not steer a terminal or forge a line. Returns @text. */
 static inline char *make_printable(char *text)
 {
@@ -69,6 +79,15 @@ bool snowflake_span_is(struct span span, const char *word);
 
 /* Steps over digits and returns how many. The value sticks at INT64_MAX. */
 size_t snowflake_span_number(struct span *span, int64_t *value);
+
+/* The value of a span that is digits and nothing else, if that is at most @max; else -1. */
+static inline int64_t span_decimal(struct span span, int64_t max)
+{
+	int64_t value;
+
+	return snowflake_span_number(&span, &value) && span.at == span.end && value <= max ? value :
+											     -1;
+}
 
 /* Near misses count, so that a refusal can say what a ULID or UUID should look like. */
 enum snowflake_kind snowflake_kind_by_shape(struct span span);
