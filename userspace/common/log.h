@@ -3,7 +3,6 @@
 #ifndef COMMON_LOG_H
 #define COMMON_LOG_H
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <syslog.h>
 

@@ -26,12 +26,12 @@ struct scratch {
 #define TEXT(...)	  format_scratch(&(struct scratch){ "" }, __VA_ARGS__)
 
 /* In a function whose last named parameter is @format: prints the arguments into the array @text. */
-#define FORMAT_INTO(text, format)                            \
-	do {                                                 \
-		va_list args;                                \
-		va_start(args, format);                      \
-		vsnprintf(text, sizeof(text), format, args); \
-		va_end(args);                                \
+#define FORMAT_INTO(text, format)                                 \
+	do {                                                      \
+		va_list arguments;                                \
+		va_start(arguments, format);                      \
+		vsnprintf(text, sizeof(text), format, arguments); \
+		va_end(arguments);                                \
 	} while (0)
 
 static inline __printf(2, 3) char *format_scratch(struct scratch *to, const char *format, ...)

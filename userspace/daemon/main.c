@@ -5,9 +5,11 @@
 #include "commands/commands.h"
 #include "setup.h"
 
+struct arguments args;
+
 struct command {
 	const char *name;
-	int (*run)(const struct arguments *args);
+	int (*run)(void);
 	const char *operand; /* what it needs at least one of, or NULL for none */
 	const char *usage; /* the command takes the options that this names */
 	const char *summary;
@@ -79,7 +81,6 @@ static bool takes(const struct command *command, const char *option)
 
 int main(int argc, char **argv)
 {
-	struct arguments args = { .words = argv + 2 };
 	const char *path = NULL;
 	const struct option_spec options[] = {
 		{ "--config", .value = &path },
@@ -100,6 +101,7 @@ int main(int argc, char **argv)
 	const struct command *command;
 	int status;
 
+	args.words = argv + 2;
 	options_parse(argv + 1, &(struct syntax){ options, argc, print_help, .lenient = true });
 	command = find_command(argv[1]);
 	for (const struct option_spec *option = options; option->name; option++) {
@@ -114,7 +116,7 @@ int main(int argc, char **argv)
 		die_usage("%s does not take '%s'", command->name, *args.words);
 
 	setup_config(path);
-	status = command->run(&args);
+	status = command->run();
 	store_close(store);
 	finish(status);
 }

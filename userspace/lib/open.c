@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From the name of a source to a handle. Nothing falls back from one source to another. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #include "device/environment.h"
 #include "device/handle.h"

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/timex.h>
-#include <unistd.h>
 
 #include "commands.h"
 #include "common/advice.h"

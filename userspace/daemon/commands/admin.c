@@ -41,19 +41,19 @@ uint64_t admin_id(const char *text, const struct store_header *header, int64_t *
 	return id;
 }
 
-static int64_t parse_floor(const struct arguments *args, const struct store_header *header)
+static int64_t parse_floor(const struct store_header *header)
 {
 	struct snowflake_cause cause;
 	int64_t ms;
 
-	if (args->floor && args->after_id)
+	if (args.floor && args.after_id)
 		die_usage("give --floor or --after-id, not both");
-	if (args->after_id) {
-		admin_id(args->after_id, header, &ms);
+	if (args.after_id) {
+		admin_id(args.after_id, header, &ms);
 		ms++;
-	} else if (!args->floor) {
+	} else if (!args.floor) {
 		return CHANGE_NO_FLOOR;
-	} else if (snowflake_parse_time(args->floor, &ms, &cause)) {
+	} else if (snowflake_parse_time(args.floor, &ms, &cause)) {
 		die_usage("--floor: %s", cause.text);
 	}
 	if (ms < 0 || ms > RECORD_TIME_MAX || max64(ms - header->epoch_ms, 0) >> header->time_bits)
@@ -61,17 +61,17 @@ static int64_t parse_floor(const struct arguments *args, const struct store_head
 	return ms;
 }
 
-struct change admin_change(const struct arguments *args, const struct store_header *header)
+struct change admin_change(const struct store_header *header)
 {
 	struct change change = {
 		.header = *header,
-		.floor_ms = parse_floor(args, header),
-		.name = args->name,
-		.force = args->force,
+		.floor_ms = parse_floor(header),
+		.name = args.name,
+		.force = args.force,
 	};
 
 	change.now_ms = snowflake_now_ms();
-	if (args->name && (!config_is_host_name(args->name) || record_is_delay(args->name)))
+	if (args.name && (!config_is_host_name(args.name) || record_is_delay(args.name)))
 		die_usage("--for takes 1 to %d printable ASCII characters, not ending in '%s'",
 			  RECORD_HOST_SIZE - 1, RECORD_DELAYED);
 	if (!change_check_floor(&change))
@@ -84,11 +84,11 @@ static bool take_number(struct span *text, unsigned int bits, int64_t *number)
 	return snowflake_span_number(text, number) && !(*number >> bits);
 }
 
-uint32_t admin_dc(const struct arguments *args, const struct store_header *header)
+uint32_t admin_dc(const struct store_header *header)
 {
-	int64_t dc = args->dc ? span_decimal(span_of(args->dc), INT32_MAX) : max64(config.dc, 0);
+	int64_t dc = args.dc ? span_decimal(span_of(args.dc), INT32_MAX) : max64(config.dc, 0);
 
-	if (!args->dc && config.dc == CONFIG_UNSET && header->dc_bits)
+	if (!args.dc && config.dc == CONFIG_UNSET && header->dc_bits)
 		die_usage("give --dc, or set dc in the configuration");
 	if (dc >> header->dc_bits)
 		die_usage("dc must be a number from 0 to %u", (1U << header->dc_bits) - 1);
@@ -112,14 +112,13 @@ static bool mark_workers(struct span text, unsigned int bits, bool *marked)
 	return !span_length(text);
 }
 
-struct slot *admin_slots(const struct arguments *args, const struct store_header *header,
-			 size_t *count)
+struct slot *admin_slots(const struct store_header *header, size_t *count)
 {
 	static struct slot slots[1 << RECORD_SLOT_BITS];
 	static bool marked[1 << RECORD_SLOT_BITS];
-	uint32_t dc = admin_dc(args, header), workers = 1U << header->worker_bits;
+	uint32_t dc = admin_dc(header), workers = 1U << header->worker_bits;
 
-	for (char **word = args->words; *word; word++) {
+	for (char **word = args.words; *word; word++) {
 		if (!mark_workers(span_of(*word), header->worker_bits, marked))
 			die_usage("'%s' is not a list of workers from 0 to %u, such as 0-3,7",
 				  *word, workers - 1);

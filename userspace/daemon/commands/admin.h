@@ -13,13 +13,12 @@ _Noreturn void admin_store_failed(const char *doing);
 struct store_header admin_header(void);
 
 uint64_t admin_id(const char *text, const struct store_header *header, int64_t *ms);
-uint32_t admin_dc(const struct arguments *args, const struct store_header *header);
+uint32_t admin_dc(const struct store_header *header);
 
 /* The options that describe a change. It refuses a floor that needs --force. */
-struct change admin_change(const struct arguments *args, const struct store_header *header);
+struct change admin_change(const struct store_header *header);
 
 /* The slots that the words name, in order and each once. The result is static. */
-struct slot *admin_slots(const struct arguments *args, const struct store_header *header,
-			 size_t *count);
+struct slot *admin_slots(const struct store_header *header, size_t *count);
 
 #endif /* SNOWFLAKED_ADMIN_H */

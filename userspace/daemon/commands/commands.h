@@ -6,22 +6,23 @@
 #include "common/log.h"
 #include "common/options.h"
 
-struct arguments {
+/* The command line. */
+extern struct arguments {
 	const char *dc, *floor, *after_id, *layout, *name;
 	bool all, force, header, json, release, undo;
 	char **words; /* the operands, ending in NULL */
-};
+} args;
 
-int init_command(const struct arguments *args);
-int repair_command(const struct arguments *args);
-int run_command(const struct arguments *args);
-int release_command(const struct arguments *args);
-int slots_command(const struct arguments *args);
-int reserve_command(const struct arguments *args);
-int delay_command(const struct arguments *args);
-int who_command(const struct arguments *args);
-int confirm_clock_command(const struct arguments *args);
-int confirm_clone_command(const struct arguments *args);
-int move_command(const struct arguments *args);
+int init_command(void);
+int repair_command(void);
+int run_command(void);
+int release_command(void);
+int slots_command(void);
+int reserve_command(void);
+int delay_command(void);
+int who_command(void);
+int confirm_clock_command(void);
+int confirm_clone_command(void);
+int move_command(void);
 
 #endif /* SNOWFLAKED_COMMANDS_H */

@@ -30,14 +30,14 @@ static struct store_header parse_layout(const char *option, const char *text)
 				      bits.worker_bits, bits.seq_bits };
 }
 
-bool header_choose_layout(const struct arguments *args, struct store_header *header)
+bool header_choose_layout(struct store_header *header)
 {
 	const char *variable = getenv("SNOWFLAKE_LAYOUT");
 	struct snapshot module;
 	int err = 0;
 
-	if (args->layout) {
-		*header = parse_layout("--layout", args->layout);
+	if (args.layout) {
+		*header = parse_layout("--layout", args.layout);
 	} else {
 		*header = parse_layout("SNOWFLAKE_LAYOUT",
 				       variable && *variable ? variable : "twitter");
@@ -89,10 +89,10 @@ void header_write_memo(const struct store_header *header)
 			 store_name(store), store_message(store));
 }
 
-int header_repair(const struct arguments *args)
+int header_repair(void)
 {
 	struct store_header header, found;
-	bool chosen = header_choose_layout(args, &header);
+	bool chosen = header_choose_layout(&header);
 	enum store_result result;
 	struct store_memo memo;
 	struct census census;
@@ -106,14 +106,14 @@ int header_repair(const struct arguments *args)
 	result = store_memo(store, &memo);
 	if (result == STORE_UNAVAILABLE)
 		admin_store_failed("read the memo");
-	if (!result && args->layout && !header_same_layout(&header, &memo.header))
+	if (!result && args.layout && !header_same_layout(&header, &memo.header))
 		die("store %s was made with the layout and epoch %s, not %s; leave out --layout",
 		    store_name(store), LAYOUT_TEXT(&memo.header), LAYOUT_TEXT(&header));
 	if (result && !chosen)
 		die("store %s has no copy of its header; run this on a host of the fleet with the module loaded, or give --layout",
 		    store_name(store));
 
-	change = admin_change(args, result ? &header : &memo.header);
+	change = admin_change(result ? &header : &memo.header);
 	header = change.header;
 	header.floor_ms = max64(result ? change.now_ms : header.floor_ms, change.floor_ms);
 	census = header_census(&header);

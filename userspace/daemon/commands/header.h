@@ -16,12 +16,12 @@ struct census {
 struct census header_census(const struct store_header *layout);
 
 /* From --layout, the module or SNOWFLAKE_LAYOUT. False if it is only the default. */
-bool header_choose_layout(const struct arguments *args, struct store_header *header);
+bool header_choose_layout(struct store_header *header);
 
 /* Only warns if it cannot. */
 void header_write_memo(const struct store_header *header);
 
 /* snowflaked repair --header. */
-int header_repair(const struct arguments *args);
+int header_repair(void);
 
 #endif /* SNOWFLAKED_HEADER_H */

@@ -7,15 +7,14 @@
 #include "header.h"
 
 /* Repeating init is no error, so that a package or a playbook may; asking for more is. */
-static int accept_existing(const struct arguments *args, const struct store_header *wanted,
-			   bool chosen)
+static int accept_existing(const struct store_header *wanted, bool chosen)
 {
 	struct store_header found = admin_header();
 
 	if (chosen && !header_same_layout(wanted, &found))
 		die("store %s exists with the layout and epoch %s, not %s", store_name(store),
 		    LAYOUT_TEXT(&found), LAYOUT_TEXT(wanted));
-	if (admin_change(args, &found).floor_ms > found.floor_ms)
+	if (admin_change(&found).floor_ms > found.floor_ms)
 		die("store %s exists with an earlier floor, %s; to start slots later, use 'snowflaked delay' with the same option",
 		    store_name(store), TIME_TEXT(found.floor_ms));
 	printf("store %s already exists: layout %s, floor %s\n", store_name(store),
@@ -47,11 +46,11 @@ static void check_time_field(const struct change *change)
 		    TIME_TEXT(change->now_ms));
 }
 
-int init_command(const struct arguments *args)
+int init_command(void)
 {
 	const char *folder = store_directory(store);
 	struct store_header header, found;
-	bool chosen = header_choose_layout(args, &header);
+	bool chosen = header_choose_layout(&header);
 	enum store_result result;
 	struct change change;
 	struct record first;
@@ -60,22 +59,22 @@ int init_command(const struct arguments *args)
 
 	/* Refuse a bad floor before making the folder, if the layout of the id is known. */
 	if (chosen)
-		admin_change(args, &header);
+		admin_change(&header);
 	err = folder ? privileges_make_folder(folder) : 0;
 	if (err)
 		die("cannot set up %s: %s", folder, file_strerror(err));
 	privileges_drop();
 	if (store_header(store, &found) != STORE_MISSING)
-		return accept_existing(args, &header, chosen);
+		return accept_existing(&header, chosen);
 
-	change = admin_change(args, &header);
+	change = admin_change(&header);
 	check_time_field(&change);
 	refuse_old_records(&header);
 	change_init(&change, &first);
 	result = first.state ? store_fill(store, &change.header, &first) : STORE_OK;
 	result = result ?: store_init(store, &change.header);
 	if (result == STORE_CONFLICT)
-		return accept_existing(args, &header, chosen);
+		return accept_existing(&header, chosen);
 	if (result)
 		admin_store_failed("create it");
 	header_write_memo(&change.header);

@@ -7,7 +7,7 @@
 #include "daemon/privileges.h"
 #include "daemon/service/actions.h"
 
-int release_command(UNUSED const struct arguments *args)
+int release_command(void)
 {
 	struct snapshot module;
 	/* Look first, because opening a shm: source for writing would create it. */

@@ -104,13 +104,13 @@ static void carry_out(const struct change *change, struct slot slot, struct plan
 	warn(change, slot, plan);
 }
 
-static int repair_records(const struct arguments *args)
+static int repair_records(void)
 {
 	struct store_header header = admin_header();
-	struct change change = admin_change(args, &header);
+	struct change change = admin_change(&header);
 	bool window_known, repaired = false;
 	size_t count;
-	struct slot *slots = admin_slots(args, &header, &count);
+	struct slot *slots = admin_slots(&header, &count);
 	struct plan *plans = must(calloc(count, sizeof(*plans)));
 	const struct evidence evidence = survey_store(&header, &window_known);
 	struct snapshot module;
@@ -134,11 +134,11 @@ static int repair_records(const struct arguments *args)
 	return EXIT_SUCCESS;
 }
 
-int repair_command(const struct arguments *args)
+int repair_command(void)
 {
-	if (args->header && (args->dc || args->name))
+	if (args.header && (args.dc || args.name))
 		die_usage("--dc and --for do not go with --header");
-	if (!args->header && args->layout)
+	if (!args.header && args.layout)
 		die_usage("--layout goes with --header");
-	return args->header ? header_repair(args) : repair_records(args);
+	return args.header ? header_repair() : repair_records();
 }

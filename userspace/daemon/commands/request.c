@@ -42,17 +42,17 @@ static int ask_daemon(struct control_request request)
 	return EXIT_SUCCESS;
 }
 
-int confirm_clock_command(UNUSED const struct arguments *args)
+int confirm_clock_command(void)
 {
 	return ask_daemon((struct control_request){ .kind = CONTROL_CONFIRM_CLOCK });
 }
 
-int confirm_clone_command(UNUSED const struct arguments *args)
+int confirm_clone_command(void)
 {
 	return ask_daemon((struct control_request){ .kind = CONTROL_CONFIRM_CLONE });
 }
 
-int move_command(UNUSED const struct arguments *args)
+int move_command(void)
 {
 	struct snapshot module;
 	int err = snapshot_take(&module);

@@ -102,12 +102,12 @@ static int64_t trial(struct change *change, change_fn *apply, struct target *tar
 	return refused ? -1 : watch_ms;
 }
 
-static int change_slots(const struct arguments *args, change_fn *apply)
+static int change_slots(change_fn *apply)
 {
 	struct store_header header = admin_header();
-	struct change change = admin_change(args, &header);
+	struct change change = admin_change(&header);
 	size_t count;
-	struct slot *slots = admin_slots(args, &header, &count);
+	struct slot *slots = admin_slots(&header, &count);
 	struct target *targets = must(calloc(count, sizeof(*targets)));
 	int64_t watch_ms;
 
@@ -138,18 +138,18 @@ static int change_slots(const struct arguments *args, change_fn *apply)
 	return watch_ms ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-int reserve_command(const struct arguments *args)
+int reserve_command(void)
 {
-	if (args->undo && args->name)
+	if (args.undo && args.name)
 		die_usage("--for does not go with --undo");
-	if (!args->undo && (args->floor || args->after_id || args->force))
+	if (!args.undo && (args.floor || args.after_id || args.force))
 		die_usage("--floor, --after-id and --force go with --undo");
-	return change_slots(args, args->undo ? change_unreserve : change_reserve);
+	return change_slots(args.undo ? change_unreserve : change_reserve);
 }
 
-int delay_command(const struct arguments *args)
+int delay_command(void)
 {
-	if (!args->undo && !args->floor && !args->after_id)
+	if (!args.undo && !args.floor && !args.after_id)
 		die_usage("delay needs --floor or --after-id");
-	return change_slots(args, args->undo ? change_undelay : change_delay);
+	return change_slots(args.undo ? change_undelay : change_delay);
 }

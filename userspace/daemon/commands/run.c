@@ -11,7 +11,7 @@
 #include "daemon/service/publish.h"
 #include "daemon/setup.h"
 
-int run_command(const struct arguments *args)
+int run_command(void)
 {
 	static struct lease lease;
 	struct snowflake_info info;
@@ -39,7 +39,7 @@ int run_command(const struct arguments *args)
 	layout = header_from_info(&info);
 	actions_start(&lease, &info, setup_slot(&layout), false);
 	ok = loop_run(&lease, device);
-	if (ok && args->release)
+	if (ok && args.release)
 		ok = actions_release(device);
 	else if (ok)
 		log_line(LOG_INFO,

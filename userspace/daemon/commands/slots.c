@@ -80,8 +80,7 @@ struct totals {
 	unsigned int unused, damaged;
 };
 
-static void print_dc(const struct arguments *args, struct store_header *header, uint32_t dc,
-		     struct totals *totals)
+static void print_dc(struct store_header *header, uint32_t dc, struct totals *totals)
 {
 	uint32_t count = 1U << header->worker_bits;
 	int64_t now_ms;
@@ -94,26 +93,26 @@ static void print_dc(const struct arguments *args, struct store_header *header, 
 		const struct row *row = &rows[slot.worker];
 
 		totals->damaged += row->finding != FOUND;
-		if (row->finding == FOUND && row->state == RECORD_UNUSED && !args->all)
+		if (row->finding == FOUND && row->state == RECORD_UNUSED && !args.all)
 			totals->unused++;
 		else
-			(args->json ? print_json : print_text)(slot, row, now_ms);
+			(args.json ? print_json : print_text)(slot, row, now_ms);
 	}
 }
 
-int slots_command(const struct arguments *args)
+int slots_command(void)
 {
 	struct store_header header = admin_header();
-	uint32_t first = args->dc ? admin_dc(args, &header) : 0;
-	uint32_t end = args->dc ? first + 1 : 1U << header.dc_bits;
+	uint32_t first = args.dc ? admin_dc(&header) : 0;
+	uint32_t end = args.dc ? first + 1 : 1U << header.dc_bits;
 	struct totals totals = { 0 };
 
-	if (!args->json)
+	if (!args.json)
 		printf("%-3s %-6s %-9s %-12s %-24s %s\n", "DC", "WORKER", "STATE", "LEFT", "END",
 		       "HOST");
 	for (uint32_t dc = first; dc < end; dc++)
-		print_dc(args, &header, dc, &totals);
-	if (!args->json && totals.unused)
+		print_dc(&header, dc, &totals);
+	if (!args.json && totals.unused)
 		printf("and %u unused\n", totals.unused);
 	if (totals.damaged)
 		die("store %s has missing or corrupt records: %u; see 'snowflaked repair'",

@@ -52,13 +52,13 @@ static bool tell(const struct store_header *header, const char *text, bool json)
 	return true;
 }
 
-int who_command(const struct arguments *args)
+int who_command(void)
 {
 	struct store_header header = admin_header();
 	int status = EXIT_SUCCESS;
 
-	for (char **word = args->words; *word; word++) {
-		if (!tell(&header, *word, args->json))
+	for (char **word = args.words; *word; word++) {
+		if (!tell(&header, *word, args.json))
 			status = EXIT_FAILURE;
 	}
 	return status;

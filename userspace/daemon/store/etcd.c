@@ -21,8 +21,8 @@ static json_t *to_base64(const char *data, size_t len)
 {
 	char text[CODEC_SIZE / 3 * 4 + 5];
 
-	return b64_ntop((const u_char *)data, len, text, sizeof(text)) < 0 ? NULL :
-									     json_string(text);
+	return json_string(b64_ntop((const u_char *)data, len, text, sizeof(text)) < 0 ? NULL :
+											 text);
 }
 
 /* Keeps at most @size bytes, adds a NUL, and returns how many it kept. */

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include <libsnowflake.h>
-
 #include "routes.h"
 
 /* Builds a file into the program, as a string. */

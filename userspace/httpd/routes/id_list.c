@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <libsnowflake.h>
-
 #include "id_list.h"
 
 /* 1,000 Snowflake ids fit in one. */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
-#include <libsnowflake.h>
-
 #include "request.h"
 #include "text/text.h"
 

@@ -3,7 +3,6 @@
 #ifndef HTTPD_TOKENS_H
 #define HTTPD_TOKENS_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

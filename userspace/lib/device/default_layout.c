@@ -5,45 +5,37 @@
 #include "environment.h"
 #include "text/text.h"
 
-static bool read_sysfs(const char *name, int64_t *value)
-{
-	char path[64], line[32] = "";
-	struct span span;
-	FILE *file;
+#define SYSFS "/sys/class/snowflake/snowflake/"
 
-	snprintf(path, sizeof(path), "/sys/class/snowflake/snowflake/%s", name);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-	span = (struct span){ line, line + fread(line, 1, sizeof(line), file) };
-	fclose(file);
-	return snowflake_span_number(&span, value);
+/* -1 if it cannot be read. */
+static int64_t read_sysfs(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	char line[32];
+	struct span span = { line, line + (file ? fread(line, 1, sizeof(line), file) : 0) };
+	int64_t value;
+
+	if (file)
+		fclose(file);
+	return snowflake_span_number(&span, &value) ? value : -1;
 }
 
 /* A container may have the node without sysfs, or sysfs without the node. */
 static bool read_source(struct snowflake_info *info)
 {
-	int64_t epoch, time, dc, worker, seq;
 	struct snowflake *sf;
-	int err = snowflake_open(&sf, 0);
+	int err = snowflake_open(&sf, 0) ?: snowflake_get_info(sf, info, sizeof(*info));
 
-	if (!err)
-		err = snowflake_get_info(sf, info, sizeof(*info));
 	snowflake_close(sf);
-	if (!err)
-		return true;
-	if (snowflake_source_kind(NULL) != SNOWFLAKE_SOURCE_DEVICE)
-		return false;
-	if (!read_sysfs("epoch_ms", &epoch) || !read_sysfs("time_bits", &time) ||
-	    !read_sysfs("dc_bits", &dc) || !read_sysfs("worker_bits", &worker) ||
-	    !read_sysfs("seq_bits", &seq))
-		return false;
+	if (!err || snowflake_source_kind(NULL) != SNOWFLAKE_SOURCE_DEVICE)
+		return !err;
+	/* No layout has an epoch of -1, or a width of 255. */
 	*info = (struct snowflake_info){
-		.epoch_ms = epoch,
-		.time_bits = (uint8_t)time,
-		.dc_bits = (uint8_t)dc,
-		.worker_bits = (uint8_t)worker,
-		.seq_bits = (uint8_t)seq,
+		.epoch_ms = read_sysfs(SYSFS "epoch_ms"),
+		.time_bits = read_sysfs(SYSFS "time_bits"),
+		.dc_bits = read_sysfs(SYSFS "dc_bits"),
+		.worker_bits = read_sysfs(SYSFS "worker_bits"),
+		.seq_bits = read_sysfs(SYSFS "seq_bits"),
 	};
 	return true;
 }

@@ -5,7 +5,6 @@
 #include "clock.h"
 #include "generator.h"
 #include "local.h"
-#include "text/text.h"
 
 static int open_mapping(struct shm_mapping **mapping, const char *path, enum shm_role role,
 			const struct sf_layout *layout, struct snowflake_cause *cause)

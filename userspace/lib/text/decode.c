@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Taking ids, ULIDs and UUIDs apart. */
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
