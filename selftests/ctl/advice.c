@@ -10,7 +10,7 @@ static struct advice advice_for(struct snowflake_info info)
 {
 	struct advice advice;
 
-	explain_state(&info, &advice);
+	advice = explain_state(&info);
 	return advice;
 }
 

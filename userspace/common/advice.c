@@ -17,110 +17,97 @@
 /* Longer than this, waiting for the clock is an outage. */
 #define PATIENCE_MS 60000
 
-static void explain_missing(int err, const char *path, struct advice *advice)
+struct advice advise(const char *problem, const char *remedy)
 {
-	const char *chosen = secure_getenv("SNOWFLAKE_DEVICE");
+	struct advice advice;
 
-	if (access("/sys/class/snowflake/snowflake", F_OK)) {
-		advise(advice, problem, "cannot open %s: the snowflake module is not loaded", path);
-		advise(advice, remedy,
-		       "run 'modprobe snowflake' as root%s; for development, set SNOWFLAKE_DEVICE=local",
-		       chosen && *chosen ? ", and check SNOWFLAKE_DEVICE" : "");
-		return;
-	}
-	advise(advice, problem, "the module is loaded, but %s %s", path,
-	       err == -ENOENT ? "does not exist" : "has a stale device number");
-	advise(advice, remedy, "%s",
-	       chosen && *chosen ?
-		       "check SNOWFLAKE_DEVICE" :
-		       "pass the device to this container, or mknod it with the numbers in /sys/class/snowflake/snowflake/dev");
+	snprintf(advice.problem, sizeof(advice.problem), "%s", problem);
+	snprintf(advice.remedy, sizeof(advice.remedy), "%s", remedy);
+	return advice;
 }
 
-static void explain_busy(const char *path, struct advice *advice)
+static struct advice explain_missing(int err, const char *path)
+{
+	const char *variable = secure_getenv("SNOWFLAKE_DEVICE");
+	bool chosen = variable && *variable;
+
+	if (access("/sys/class/snowflake/snowflake", F_OK))
+		return advise(
+			TEXT("cannot open %s: the snowflake module is not loaded", path),
+			TEXT("run 'modprobe snowflake' as root%s; for development, set SNOWFLAKE_DEVICE=local",
+			     chosen ? ", and check SNOWFLAKE_DEVICE" : ""));
+	return advise(
+		TEXT("the module is loaded, but %s %s", path,
+		     err == -ENOENT ? "does not exist" : "has a stale device number"),
+		chosen ?
+			"check SNOWFLAKE_DEVICE" :
+			"pass the device to this container, or mknod it with the numbers in /sys/class/snowflake/snowflake/dev");
+}
+
+static struct advice explain_busy(const char *path)
 {
 	struct holder writer;
 	size_t hidden;
+	bool known = find_holders(&writer, 1, &hidden) && writer.writes;
+	const char *who = known ? TEXT("%s (pid %d)", writer.name, writer.pid) : "another process";
 
-	if (find_holders(&writer, 1, &hidden) && writer.writes)
-		advise(advice, problem, "%s is busy: %s (pid %d) has it open for writing", path,
-		       writer.name, writer.pid);
-	else
-		advise(advice, problem, "%s is busy: another process has it open for writing",
-		       path);
-	advise(advice, remedy, BUSY_REMEDY);
+	return advise(TEXT("%s is busy: %s has it open for writing", path, who), BUSY_REMEDY);
 }
 
 /* Only the library knows what is wrong with a file or a variable, so this opens it again. */
-static void explain_source(int err, unsigned int flags, struct advice *advice)
+static struct advice explain_source(int err, unsigned int flags)
 {
 	struct snowflake_cause cause;
 	struct snowflake *sf;
-	char *remedy;
+	const char *remedy;
 
 	if (!snowflake_open_source(&sf, NULL, flags, &cause))
 		snprintf(cause.text, sizeof(cause.text), "%s", snowflake_strerror(err));
 	snowflake_close(sf);
 	remedy = strstr(cause.text, "; ");
 	if (remedy)
-		*remedy = '\0';
-	advise(advice, problem, "%s", cause.text);
-	if (remedy)
-		advise(advice, remedy, "%s", remedy + 2);
-	else if (err == -EBUSY)
-		advise(advice, remedy, BUSY_REMEDY);
-	else
-		advise(advice, remedy, "check SNOWFLAKE_%s",
-		       err == -EMEDIUMTYPE ? "LAYOUT" : "DEVICE");
+		return advise(TEXT("%.*s", (int)(remedy - cause.text), cause.text), remedy + 2);
+	if (err == -EBUSY)
+		return advise(cause.text, BUSY_REMEDY);
+	return advise(cause.text,
+		      TEXT("check SNOWFLAKE_%s", err == -EMEDIUMTYPE ? "LAYOUT" : "DEVICE"));
 }
 
-void explain_open(int err, unsigned int flags, struct advice *advice)
+struct advice explain_open(int err, unsigned int flags)
 {
 	const char *path = snowflake_device_path();
 
 	if (snowflake_source_kind(NULL) != SNOWFLAKE_SOURCE_DEVICE || err == -EMEDIUMTYPE ||
-	    err == -EINVAL) {
-		explain_source(err, flags, advice);
-		return;
-	}
-	switch (-err) {
-	case ENOENT:
-	case ENXIO:
-	case ENODEV:
-		explain_missing(err, path, advice);
-		break;
-	case EACCES:
-	case EPERM:
-		advise(advice, problem, "no permission to %s %s",
-		       flags & SNOWFLAKE_ADMIN ? "change the grant of" : "read", path);
-		advise(advice, remedy, "%s",
-		       flags & SNOWFLAKE_ADMIN ?
-			       "run this as root on the host, with CAP_SYS_ADMIN" :
-			       "give the node mode 0644, and allow the device in this container or unit");
-		break;
-	case EBUSY:
-		explain_busy(path, advice);
-		break;
-	case ENOTTY:
-	case EISDIR:
-		advise(advice, problem, "%s is not the binary snowflake device", path);
-		advise(advice, remedy,
-		       "check SNOWFLAKE_DEVICE, or remove the file and load the module again");
-		break;
-	default:
-		advise(advice, problem, "cannot open %s: %s", path, strerror(-err));
-		advise(advice, remedy, "check the path, and SNOWFLAKE_DEVICE if it is set");
-	}
+	    err == -EINVAL)
+		return explain_source(err, flags);
+	if (is_missing(err))
+		return explain_missing(err, path);
+	if (err == -EBUSY)
+		return explain_busy(path);
+	if ((err == -EACCES || err == -EPERM) && flags & SNOWFLAKE_ADMIN)
+		return advise(TEXT("no permission to change the grant of %s", path),
+			      "run this as root on the host, with CAP_SYS_ADMIN");
+	if (err == -EACCES || err == -EPERM)
+		return advise(
+			TEXT("no permission to read %s", path),
+			"give the node mode 0644, and allow the device in this container or unit");
+	if (err == -ENOTTY || err == -EISDIR)
+		return advise(
+			TEXT("%s is not the binary snowflake device", path),
+			"check SNOWFLAKE_DEVICE, or remove the file and load the module again");
+	return advise(TEXT("cannot open %s: %s", path, strerror(-err)),
+		      "check the path, and SNOWFLAKE_DEVICE if it is set");
 }
 
 struct snowflake *must_open(unsigned int flags)
 {
-	struct advice advice;
 	struct snowflake *sf;
 	int err = snowflake_open(&sf, flags);
+	struct advice advice;
 
 	if (!err)
 		return sf;
-	explain_open(err, flags, &advice);
+	advice = explain_open(err, flags);
 	die("%s; %s", advice.problem, advice.remedy);
 }
 
@@ -129,41 +116,18 @@ static bool is_rolled_back(const struct snowflake_info *info)
 	return info->last_ms > info->now_ms && info->last_ms + 1 >= info->not_before_ms;
 }
 
-static void explain_behind(const struct snowflake_info *info, struct advice *advice)
+static const char *remedy_for_behind(const struct snowflake_info *info)
 {
-	int64_t behind = info->resume_ms - info->now_ms;
-	bool rolled_back = is_rolled_back(info);
-	const char *remedy;
-
-	advise(advice, problem, "the clock is %s behind %s; ids resume at %s",
-	       DURATION_TEXT(behind), rolled_back ? "the newest id" : "the start of the grant",
-	       TIME_TEXT(info->resume_ms));
-	if (behind <= info->max_wait_ms)
-		remedy = "none is needed: reads wait this out";
-	else if (behind <= PATIENCE_MS)
-		remedy = "wait; if this recurs, have the time service slew the clock, not step it";
-	else if (!rolled_back)
-		remedy =
-			"correct the clock if it is wrong, else wait: this slot may have issued ids up to then";
-	else if (grant_is_leased(info))
-		remedy =
-			"correct the clock if it is wrong; if it was fast before, go to another slot with 'snowflaked move'";
-	else
-		remedy =
-			"correct the clock if it is wrong; if it was fast before, move to an unused slot with '" SET
-			" --rewind'";
-	advise(advice, remedy, "%s", remedy);
-}
-
-static void explain_range(const struct snowflake_info *info, struct advice *advice)
-{
-	bool early = info->now_ms < info->epoch_ms;
-
-	advise(advice, problem, "the clock reads %s, %s, %s", TIME_TEXT(info->now_ms),
-	       early ? "before the epoch" : "past the end of the time field",
-	       TIME_TEXT(early ? info->epoch_ms : info->end_ms));
-	advise(advice, remedy, "correct the clock; if it is right, the layout needs %s",
-	       early ? "an earlier epoch_ms" : "more time_bits");
+	if (info->resume_ms - info->now_ms <= info->max_wait_ms)
+		return "none is needed: reads wait this out";
+	if (info->resume_ms - info->now_ms <= PATIENCE_MS)
+		return "wait; if this recurs, have the time service slew the clock, not step it";
+	if (!is_rolled_back(info))
+		return "correct the clock if it is wrong, else wait: this slot may have issued ids up to then";
+	if (grant_is_leased(info))
+		return "correct the clock if it is wrong; if it was fast before, go to another slot with 'snowflaked move'";
+	return "correct the clock if it is wrong; if it was fast before, move to an unused slot with '" SET
+	       " --rewind'";
 }
 
 /* Whether the state comes from the grant, which snowflaked sets, and not from the clock. */
@@ -174,54 +138,61 @@ static bool is_up_to_daemon(const struct snowflake_info *info)
 	return info->state != SNOWFLAKE_STATE_READY && info->state != SNOWFLAKE_STATE_OUT_OF_RANGE;
 }
 
-static void quote_daemon(const char *note, struct advice *advice)
+static struct advice quote_daemon(const char *note)
 {
-	advise(advice, problem, "snowflaked says: %s", note);
-	advise(advice, remedy, "do as it says; its log has more");
+	return advise(TEXT("snowflaked says: %s", note), "do as it says; its log has more");
 }
 
-void explain_state(const struct snowflake_info *info, struct advice *advice)
+static struct advice explain_by_state(const struct snowflake_info *info)
 {
+	bool early = info->now_ms < info->epoch_ms;
+
+	switch (info->state) {
+	case SNOWFLAKE_STATE_READY:
+		return advise("", "");
+	case SNOWFLAKE_STATE_CLONED:
+		return advise(snowflake_strerror(ESTALE),
+			      "give this copy a slot of its own with '" SET
+			      "', or see snowflaked's log");
+	case SNOWFLAKE_STATE_UNCONFIGURED:
+		return advise(snowflake_strerror(ENODATA), "start snowflaked, or run '" SET
+							   "' with a slot that no other host uses");
+	case SNOWFLAKE_STATE_OUT_OF_RANGE:
+		return advise(TEXT("the clock reads %s, %s, %s", TIME_TEXT(info->now_ms),
+				   early ? "before the epoch" : "past the end of the time field",
+				   TIME_TEXT(early ? info->epoch_ms : info->end_ms)),
+			      TEXT("correct the clock; if it is right, the layout needs %s",
+				   early ? "an earlier epoch_ms" : "more time_bits"));
+	case SNOWFLAKE_STATE_EXPIRED:
+		return advise(
+			TEXT("the grant expired %s ago, at %s",
+			     DURATION_TEXT(info->now_ms - info->not_after_ms),
+			     TIME_TEXT(info->not_after_ms)),
+			"check that snowflaked runs and reaches its store; after a rightful jump of the clock, run 'snowflaked confirm-clock'");
+	case SNOWFLAKE_STATE_CLOCK_BEHIND:
+		return advise(
+			TEXT("the clock is %s behind %s; ids resume at %s",
+			     DURATION_TEXT(info->resume_ms - info->now_ms),
+			     is_rolled_back(info) ? "the newest id" : "the start of the grant",
+			     TIME_TEXT(info->resume_ms)),
+			remedy_for_behind(info));
+	default:
+		return advise(TEXT("the module is in state %u, which is new", info->state),
+			      "read the kernel log, and upgrade snowflakectl");
+	}
+}
+
+struct advice explain_state(const struct snowflake_info *info)
+{
+	struct advice advice = explain_by_state(info);
 	char note[NOTE_SIZE];
 	bool daemon_runs = is_up_to_daemon(info) && note_read(note);
 
-	*advice = (struct advice){ 0 };
-	if (daemon_runs && *note) {
-		quote_daemon(note, advice);
-		return;
-	}
-	switch (info->state) {
-	case SNOWFLAKE_STATE_READY:
-		break;
-	case SNOWFLAKE_STATE_CLONED:
-		advise(advice, problem, "%s", snowflake_strerror(ESTALE));
-		advise(advice, remedy,
-		       "give this copy a slot of its own with '" SET "', or see snowflaked's log");
-		break;
-	case SNOWFLAKE_STATE_UNCONFIGURED:
-		advise(advice, problem, "%s", snowflake_strerror(ENODATA));
-		advise(advice, remedy,
-		       "start snowflaked, or run '" SET "' with a slot that no other host uses");
-		break;
-	case SNOWFLAKE_STATE_OUT_OF_RANGE:
-		explain_range(info, advice);
-		break;
-	case SNOWFLAKE_STATE_EXPIRED:
-		advise(advice, problem, "the grant expired %s ago, at %s",
-		       DURATION_TEXT(info->now_ms - info->not_after_ms),
-		       TIME_TEXT(info->not_after_ms));
-		advise(advice, remedy,
-		       "check that snowflaked runs and reaches its store; after a rightful jump of the clock, run 'snowflaked confirm-clock'");
-		break;
-	case SNOWFLAKE_STATE_CLOCK_BEHIND:
-		explain_behind(info, advice);
-		break;
-	default:
-		advise(advice, problem, "the module is in state %u, which is new", info->state);
-		advise(advice, remedy, "read the kernel log, and upgrade snowflakectl");
-	}
+	if (daemon_runs && *note)
+		return quote_daemon(note);
 	if (daemon_runs && info->state != SNOWFLAKE_STATE_CLOCK_BEHIND)
-		advise(advice, remedy, "snowflaked is running; if this lasts, see its log");
+		return advise(advice.problem, "snowflaked is running; if this lasts, see its log");
+	return advice;
 }
 
 size_t explain_warnings(const struct snowflake_info *info, struct advice warnings[MAX_WARNINGS])
@@ -229,29 +200,21 @@ size_t explain_warnings(const struct snowflake_info *info, struct advice warning
 	struct advice *next = warnings;
 	char note[NOTE_SIZE];
 
-	if (snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_LOCAL) {
-		advise(next, problem,
-		       "the source 'local' is for development: its ids are unique only among this user's processes on this machine");
-		advise(next, remedy, "in production, unset SNOWFLAKE_DEVICE or make it shm:PATH");
-		next++;
-	}
-	if (sf_epoch_looks_like_seconds(info->epoch_ms)) {
-		advise(next, problem,
-		       "epoch_ms=%lld is in 1970 and looks like seconds; in milliseconds it is %lld000",
-		       info->epoch_ms, info->epoch_ms);
-		advise(next, remedy,
-		       "change it only if no id has been stored yet, since another epoch can repeat ids");
-		next++;
-	}
-	if (ahead_ms(info)) {
-		advise(next, problem,
-		       "the clock was set back, and ids are %s ahead of it, as max_ahead_ms=%u allows",
-		       DURATION_TEXT(ahead_ms(info)), info->max_ahead_ms);
-		advise(next, remedy,
-		       "none is needed: the clock catches up; if this recurs, find what steps it");
-		next++;
-	}
+	if (snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_LOCAL)
+		*next++ = advise(
+			"the source 'local' is for development: its ids are unique only among this user's processes on this machine",
+			"in production, unset SNOWFLAKE_DEVICE or make it shm:PATH");
+	if (sf_epoch_looks_like_seconds(info->epoch_ms))
+		*next++ = advise(
+			TEXT("epoch_ms=%lld is in 1970 and looks like seconds; in milliseconds it is %lld000",
+			     info->epoch_ms, info->epoch_ms),
+			"change it only if no id has been stored yet, since another epoch can repeat ids");
+	if (ahead_ms(info))
+		*next++ = advise(
+			TEXT("the clock was set back, and ids are %s ahead of it, as max_ahead_ms=%u allows",
+			     DURATION_TEXT(ahead_ms(info)), info->max_ahead_ms),
+			"none is needed: the clock catches up; if this recurs, find what steps it");
 	if (!is_up_to_daemon(info) && note_read(note) && *note)
-		quote_daemon(note, next++);
+		*next++ = quote_daemon(note);
 	return (size_t)(next - warnings);
 }

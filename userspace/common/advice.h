@@ -3,27 +3,25 @@
 #ifndef COMMON_ADVICE_H
 #define COMMON_ADVICE_H
 
-#include <stdio.h>
-
-#include <libsnowflake.h>
-
 #include "note.h"
+#include "util.h"
 
 struct advice {
 	char problem[NOTE_SIZE + 32];
 	char remedy[400];
 };
 
-#define advise(advice, part, ...) snprintf((advice)->part, sizeof((advice)->part), __VA_ARGS__)
+/* Copies both. */
+struct advice advise(const char *problem, const char *remedy);
 
 /* For the error of snowflake_open() with @flags. */
-void explain_open(int err, unsigned int flags, struct advice *advice);
+struct advice explain_open(int err, unsigned int flags);
 
 /* snowflake_open(), or else death with that advice. */
 struct snowflake *must_open(unsigned int flags);
 
-/* Leaves both parts empty if the state is ready. If snowflaked knows the cause, it is in its words. */
-void explain_state(const struct snowflake_info *info, struct advice *advice);
+/* Both parts are empty if the state is ready. If snowflaked knows the cause, it is in its words. */
+struct advice explain_state(const struct snowflake_info *info);
 
 #define MAX_WARNINGS 4
 

@@ -3,6 +3,7 @@
 #ifndef COMMON_SNAPSHOT_H
 #define COMMON_SNAPSHOT_H
 
+#include <errno.h>
 #include <stdbool.h>
 
 #include <libsnowflake.h>
@@ -22,6 +23,12 @@ struct snowflake_info must_get_info(struct snowflake *sf);
 
 /* Whether snowflaked set the grant, and not an admin by hand. */
 bool grant_is_leased(const struct snowflake_info *info);
+
+/* Whether an error of snowflake_open() means that there is no module, or no file. */
+static inline bool is_missing(int err)
+{
+	return err == -ENOENT || err == -ENXIO || err == -ENODEV;
+}
 
 static inline bool has_grant(const struct snowflake_info *info)
 {

@@ -38,7 +38,7 @@ static void warn(const struct listener *listener)
 	size_t count = err ? 1 : explain_warnings(&info, advice);
 
 	if (err)
-		explain_open(err, 0, advice);
+		*advice = explain_open(err, 0);
 	for (size_t i = 0; i < count; i++)
 		log_line(LOG_WARNING, "%s%s; %s", err ? "answering 503 for now: " : "",
 			 advice[i].problem, advice[i].remedy);

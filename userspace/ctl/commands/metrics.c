@@ -10,11 +10,11 @@
 /* A device that cannot be read is no failure: reporting it is this command's job. */
 static void print_metrics(FILE *out)
 {
-	struct advice advice;
 	int err = exposition_device(out);
 
 	if (err) {
-		explain_open(err, 0, &advice);
+		struct advice advice = explain_open(err, 0);
+
 		log_line(LOG_ERR, "%s; %s", advice.problem, advice.remedy);
 	}
 }

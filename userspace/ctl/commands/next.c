@@ -43,13 +43,10 @@ static void print_text(char *text, size_t length, const struct style *style)
 static _Noreturn void refused(struct snowflake *sf, int err, uint64_t done, uint64_t count)
 {
 	struct snowflake_info info = must_get_info(sf);
-	struct advice advice;
+	struct advice advice = explain_state(&info);
 
-	explain_state(&info, &advice);
-	if (!*advice.problem) {
-		advise(&advice, problem, "%s", snowflake_strerror(err));
-		advise(&advice, remedy, "the device is ready now, so try again");
-	}
+	if (!*advice.problem)
+		advice = advise(snowflake_strerror(err), "the device is ready now, so try again");
 	if (done)
 		die("stopped after %" PRIu64 " of %" PRIu64 " ids: %s; %s", done, count,
 		    advice.problem, advice.remedy);

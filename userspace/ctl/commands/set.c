@@ -93,24 +93,27 @@ static _Noreturn void refuse_leased(const struct snowflake_info *info,
 	    info->dc, info->worker, set->dc, set->worker);
 }
 
-/* Returns false if a rewind did not help. */
-static bool explain_result(const struct request *req, const struct snowflake_info *info,
-			   struct advice *advice)
+static bool rewind_failed(const struct request *req, const struct snowflake_info *info)
 {
-	explain_state(info, advice);
-	if (info->state != SNOWFLAKE_STATE_CLOCK_BEHIND)
-		return true;
-	if (req->rewind && info->last_ms > info->now_ms + info->max_wait_ms) {
-		advise(advice, problem,
-		       "the rewind did not help: dc %u, worker %u has itself issued ids up to %s",
-		       info->dc, info->worker, TIME_TEXT(info->last_ms));
-		advise(advice, remedy, "rewind onto another slot, one that no host uses");
-		return false;
-	}
-	if (!req->not_before && !req->after_id && info->not_before_ms > info->last_ms)
-		advise(advice, remedy,
-		       "wait: the slot kept its earlier start; --not-before replaces a wrong one");
-	return true;
+	return req->rewind && info->state == SNOWFLAKE_STATE_CLOCK_BEHIND &&
+	       info->last_ms > info->now_ms + info->max_wait_ms;
+}
+
+static struct advice explain_result(const struct request *req, const struct snowflake_info *info)
+{
+	struct advice advice = explain_state(info);
+
+	if (rewind_failed(req, info))
+		return advise(
+			TEXT("the rewind did not help: dc %u, worker %u has itself issued ids up to %s",
+			     info->dc, info->worker, TIME_TEXT(info->last_ms)),
+			"rewind onto another slot, one that no host uses");
+	if (info->state == SNOWFLAKE_STATE_CLOCK_BEHIND && !req->not_before && !req->after_id &&
+	    info->not_before_ms > info->last_ms)
+		return advise(
+			advice.problem,
+			"wait: the slot kept its earlier start; --not-before replaces a wrong one");
+	return advice;
 }
 
 static int run(char **args)
@@ -118,9 +121,7 @@ static int run(char **args)
 	struct snowflake_set set = { .not_after_ms = SNOWFLAKE_NO_END };
 	struct request req = { 0 };
 	struct snowflake_info info;
-	struct advice advice;
 	struct snowflake *sf;
-	bool helped;
 	int err;
 
 	parse_request(args, &req);
@@ -143,9 +144,8 @@ static int run(char **args)
 	usleep(2000);
 	info = must_get_info(sf);
 	snowflake_close(sf);
-	helped = explain_result(&req, &info, &advice);
-	print_status(&info, &advice, req.json);
-	return helped ? EXIT_SUCCESS : EXIT_FAILURE;
+	print_status(&info, explain_result(&req, &info), req.json);
+	return rewind_failed(&req, &info) ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const struct command set_command = {

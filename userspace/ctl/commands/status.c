@@ -9,15 +9,13 @@ static int run(char **args)
 	bool json = false;
 	const struct option_spec options[] = { { "--json", .flag = &json }, { 0 } };
 	struct snowflake_info info;
-	struct advice advice;
 	struct snowflake *sf;
 
 	parse_options(args, options, 0);
 	sf = must_open(0);
 	info = must_get_info(sf);
 	snowflake_close(sf);
-	explain_state(&info, &advice);
-	print_status(&info, &advice, json);
+	print_status(&info, explain_state(&info), json);
 	return info.state == SNOWFLAKE_STATE_READY ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 

@@ -90,7 +90,7 @@ static void print_advice(const char *name, const struct advice *advice)
 	print_row("remedy", "%s", advice->remedy);
 }
 
-void print_status(const struct snowflake_info *info, const struct advice *advice, bool json)
+void print_status(const struct snowflake_info *info, struct advice advice, bool json)
 {
 	struct snowflake_layout layout = { .name = "unknown" };
 	struct advice warnings[MAX_WARNINGS];
@@ -98,7 +98,7 @@ void print_status(const struct snowflake_info *info, const struct advice *advice
 
 	snowflake_layout_from_info(info, &layout);
 	if (json) {
-		print_json(info, layout.name, advice, warnings, count);
+		print_json(info, layout.name, &advice, warnings, count);
 		return;
 	}
 	print_row("state", "%s", snowflake_state_name(info->state));
@@ -116,8 +116,8 @@ void print_status(const struct snowflake_info *info, const struct advice *advice
 		  info->time_bits, info->dc_bits, info->worker_bits, info->seq_bits);
 	print_row("epoch", "%s (%lld)", TIME_TEXT(info->epoch_ms), (long long)info->epoch_ms);
 	print_moment("time ends", info->end_ms, info->now_ms);
-	if (*advice->problem)
-		print_advice("problem", advice);
+	if (*advice.problem)
+		print_advice("problem", &advice);
 	for (size_t i = 0; i < count; i++)
 		print_advice("warning", &warnings[i]);
 }

@@ -3,10 +3,8 @@
 #ifndef CTL_REPORT_H
 #define CTL_REPORT_H
 
-#include <stdbool.h>
-
 #include "common/advice.h"
 
-void print_status(const struct snowflake_info *info, const struct advice *advice, bool json);
+void print_status(const struct snowflake_info *info, struct advice advice, bool json);
 
 #endif /* CTL_REPORT_H */

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -45,7 +44,7 @@ bool header_choose_layout(struct store_header *header)
 		if (!err)
 			*header = header_from_info(&module.info);
 	}
-	if (err && err != -ENOENT && err != -ENXIO && err != -ENODEV)
+	if (err && !is_missing(err))
 		die("cannot read the layout from %s: %s; or give --layout", snowflake_device_path(),
 		    snowflake_strerror(err));
 	if (header->dc_bits + header->worker_bits > RECORD_SLOT_BITS)

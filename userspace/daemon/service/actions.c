@@ -18,7 +18,7 @@ struct snowflake *actions_open(struct snowflake_info *info)
 	struct snowflake *device;
 	int err = snowflake_open_source(&device, NULL, SNOWFLAKE_ADMIN, &cause);
 
-	if (is_module && (err == -ENOENT || err == -ENXIO || err == -ENODEV))
+	if (is_module && is_missing(err))
 		return NULL;
 	if (err == -EBUSY)
 		die("%s is open for writing elsewhere: is another snowflaked running?",

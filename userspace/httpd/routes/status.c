@@ -105,15 +105,10 @@ enum MHD_Result route_status(struct request *request)
 	struct snapshot now;
 	int err = device_snapshot(&now);
 	const struct snowflake_info *known = err ? NULL : &now.info;
-	struct advice advice;
+	struct advice advice = known ? explain_state(known) : explain_open(err, 0);
 	json_t *body = json_object();
 
-	if (known) {
-		err = refusal_errno(known);
-		explain_state(known, &advice);
-	} else {
-		explain_open(err, 0, &advice);
-	}
+	err = err ?: refusal_errno(known);
 	put(body, "state", json_string(known ? snowflake_state_name(known->state) : "no_device"));
 	put(body, "cause", err ? json_string(refusal_cause(err, known)) : NULL);
 	put(body, "problem", *advice.problem ? message_json(advice.problem) : NULL);
