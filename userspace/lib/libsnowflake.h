@@ -23,11 +23,7 @@
 #include <libsnowflake/times.h>
 #include <libsnowflake/uid.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-#pragma GCC visibility push(default)
+SNOWFLAKE_API_BEGIN
 
 struct snowflake;
 
@@ -116,10 +112,6 @@ const char *snowflake_state_name(unsigned int state);
 /* What an errno of either sign means here, as a static string. */
 const char *snowflake_strerror(int err);
 
-#pragma GCC visibility pop
-
-#ifdef __cplusplus
-}
-#endif
+SNOWFLAKE_API_END
 
 #endif /* LIBSNOWFLAKE_H */

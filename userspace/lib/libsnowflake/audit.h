@@ -5,11 +5,7 @@
 
 #include <libsnowflake/layout.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-#pragma GCC visibility push(default)
+SNOWFLAKE_API_BEGIN
 
 /* Duplicates come first, then ids from the future, then slots; each kind in increasing order. */
 enum snowflake_finding {
@@ -56,10 +52,6 @@ void snowflake_audit_run(struct snowflake_audit *audit, int64_t now_ms,
 /* Accepts NULL. */
 void snowflake_audit_close(struct snowflake_audit *audit);
 
-#pragma GCC visibility pop
-
-#ifdef __cplusplus
-}
-#endif
+SNOWFLAKE_API_END
 
 #endif /* LIBSNOWFLAKE_AUDIT_H */

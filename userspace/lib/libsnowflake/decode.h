@@ -6,11 +6,7 @@
 #include <libsnowflake/encoding.h>
 #include <libsnowflake/layout.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-#pragma GCC visibility push(default)
+SNOWFLAKE_API_BEGIN
 
 enum snowflake_kind {
 	SNOWFLAKE_KIND_SNOWFLAKE = 0,
@@ -75,10 +71,6 @@ int snowflake_decode_id(uint64_t id, const struct snowflake_layout *layout,
 void snowflake_decode_ulid(const uint8_t bytes[16], struct snowflake_decoded *decoded);
 void snowflake_decode_uuid(const uint8_t bytes[16], struct snowflake_decoded *decoded);
 
-#pragma GCC visibility pop
-
-#ifdef __cplusplus
-}
-#endif
+SNOWFLAKE_API_END
 
 #endif /* LIBSNOWFLAKE_DECODE_H */

@@ -6,13 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-#pragma GCC visibility push(default)
+SNOWFLAKE_API_BEGIN
 
 /* Holds any id, ULID or UUID, with its NUL. */
 #define SNOWFLAKE_TEXT_SIZE 40
@@ -56,10 +53,6 @@ int snowflake_parse_ulid(const char *text, size_t length, uint8_t bytes[16],
 int snowflake_parse_uuid(const char *text, size_t length, uint8_t bytes[16],
 			 struct snowflake_cause *cause);
 
-#pragma GCC visibility pop
-
-#ifdef __cplusplus
-}
-#endif
+SNOWFLAKE_API_END
 
 #endif /* LIBSNOWFLAKE_ENCODING_H */

@@ -6,13 +6,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-#pragma GCC visibility push(default)
+SNOWFLAKE_API_BEGIN
 
 struct snowflake_info;
 
@@ -92,10 +89,6 @@ int snowflake_id_time(const struct snowflake_layout *layout, uint64_t id, int64_
 int snowflake_bounds(const struct snowflake_layout *layout, int64_t from_ms, int64_t to_ms,
 		     uint64_t *low, uint64_t *high, struct snowflake_cause *cause);
 
-#pragma GCC visibility pop
-
-#ifdef __cplusplus
-}
-#endif
+SNOWFLAKE_API_END
 
 #endif /* LIBSNOWFLAKE_LAYOUT_H */

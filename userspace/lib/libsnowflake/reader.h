@@ -7,13 +7,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-#pragma GCC visibility push(default)
+SNOWFLAKE_API_BEGIN
 
 /* The longest line of a list, or wanted cell of a table, in bytes of UTF-8. */
 #define SNOWFLAKE_MAX_LINE 65536
@@ -60,10 +57,6 @@ int snowflake_reader_next(struct snowflake_reader *reader, struct snowflake_item
 /* Accepts NULL. */
 void snowflake_reader_close(struct snowflake_reader *reader);
 
-#pragma GCC visibility pop
-
-#ifdef __cplusplus
-}
-#endif
+SNOWFLAKE_API_END
 
 #endif /* LIBSNOWFLAKE_READER_H */

@@ -12,11 +12,9 @@
 
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+#include <libsnowflake/api.h>
 
-#pragma GCC visibility push(default)
+SNOWFLAKE_API_BEGIN
 
 #define SNOWFLAKE_UID_SIZE 16
 
@@ -37,10 +35,6 @@ int snowflake_uuid7(uint8_t id[SNOWFLAKE_UID_SIZE]);
 /* An RFC 9562 version 4 UUID: 122 random bits. */
 int snowflake_uuid4(uint8_t id[SNOWFLAKE_UID_SIZE]);
 
-#pragma GCC visibility pop
-
-#ifdef __cplusplus
-}
-#endif
+SNOWFLAKE_API_END
 
 #endif /* LIBSNOWFLAKE_UID_H */
