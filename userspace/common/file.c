@@ -10,6 +10,7 @@
 
 #include "clock.h"
 #include "file.h"
+#include "log.h"
 
 #define MAX_LINKS 40
 
@@ -21,13 +22,11 @@ int file_read(const char *path, size_t max, char **text, size_t *length)
 	*text = NULL;
 	if (!file)
 		return -errno;
-	*text = malloc(max + 1);
-	*length = *text ? fread(*text, 1, max + 1, file) : 0;
-	err = !*text || ferror(file) ? -errno : *length > max ? -EFBIG : 0;
+	*text = must(calloc(1, max + 1));
+	*length = fread(*text, 1, max + 1, file);
+	err = ferror(file) ? -errno : *length > max ? -EFBIG : 0;
 	fclose(file);
-	if (*text && !err) {
-		(*text)[*length] = '\0';
-	} else {
+	if (err) {
 		free(*text);
 		*text = NULL;
 	}
@@ -165,14 +164,12 @@ int folder_open(const char *path, bool make)
 static int replace_in(const struct walk *walk, const char *text, size_t length)
 {
 	mode_t mode = walk->found.st_mode;
-	char draft[NAME_MAX + 1];
+	/* The draft has another ending, so that a reader of "*.prom" passes over it. */
+	const char *draft = TEXT("%.200s.%x%llx", walk->name, gettid(), (long long)monotonic_ns());
 	int fd, err;
 
 	if (mode && !S_ISREG(mode))
 		return -EISDIR;
-	/* The draft has another ending, so that a reader of "*.prom" passes over it. */
-	snprintf(draft, sizeof(draft), "%.200s.%x%llx", walk->name, gettid(),
-		 (long long)monotonic_ns());
 	fd = openat(walk->folder, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return -errno;

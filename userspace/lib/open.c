@@ -10,17 +10,6 @@
 
 #define OPEN_FLAGS (SNOWFLAKE_NONBLOCK | SNOWFLAKE_CACHED | SNOWFLAKE_ADMIN)
 
-static int generator_layout(const struct snowflake_layout *layout, struct sf_layout *to,
-			    struct snowflake_cause *cause)
-{
-	const char *fault = to_generator_layout(layout, to);
-
-	if (fault)
-		return refuse(cause, EINVAL, "SNOWFLAKE_LAYOUT: cannot make ids in %.60s: %s",
-			      layout->name, fault);
-	return 0;
-}
-
 /* Whether ids of both have the same bits. The fields' names and empty fields do not matter. */
 static bool same_layout(const struct snowflake_layout *named, const struct snowflake_info *info)
 {
@@ -39,8 +28,8 @@ static int open_source(struct source **source, const char *name, unsigned int fl
 		       const struct snowflake_layout *named, struct snowflake_cause *cause)
 {
 	enum snowflake_source kind = snowflake_source_kind(name);
-	struct sf_layout layout = { 0 };
-	const char *path = NULL;
+	struct sf_layout layout;
+	const char *path = NULL, *fault = to_generator_layout(named, &layout);
 
 	if (kind == SNOWFLAKE_SOURCE_DEVICE)
 		return snowflake_kernel_open(source, name, flags);
@@ -52,8 +41,9 @@ static int open_source(struct source **source, const char *name, unsigned int fl
 			return refuse(cause, EINVAL, "give a file, as in shm:/run/snowflake/ids");
 	}
 	/* A reader creates no file. For it, an impossible layout is a mismatch as any other. */
-	if ((!path || flags & SNOWFLAKE_ADMIN) && generator_layout(named, &layout, cause))
-		return -EINVAL;
+	if (fault && (!path || flags & SNOWFLAKE_ADMIN))
+		return refuse(cause, EINVAL, "SNOWFLAKE_LAYOUT: cannot make ids in %.60s: %s",
+			      named->name, fault);
 	return snowflake_shm_open(source, path, flags, &layout, cause);
 }
 

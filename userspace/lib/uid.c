@@ -45,7 +45,7 @@ static struct counters *get_counters(void)
 
 	if (winner)
 		return winner;
-	mine = snowflake_map_wiped(sizeof(*mine));
+	mine = map_wiped(sizeof(*mine));
 	if (!mine || atomic_compare_exchange_strong(&process_counters, &winner, mine))
 		return mine;
 	munmap(mine, sizeof(*mine));

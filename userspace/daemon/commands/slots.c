@@ -6,19 +6,15 @@
 #include "admin.h"
 #include "common/json.h"
 
-enum finding {
-	MISSING,
-	CORRUPT,
-	FOUND
-};
-
+/* All zero for a record that is missing. */
 struct row {
-	enum finding finding;
+	bool found, corrupt;
 	enum record_state state;
 	struct tenure tenure;
 };
 
 static struct row rows[1 << RECORD_SLOT_BITS];
+static unsigned int unused, damaged;
 
 static void visit(void *context, struct slot slot, const struct record *record,
 		  UNUSED uint64_t version)
@@ -27,14 +23,14 @@ static void visit(void *context, struct slot slot, const struct record *record,
 
 	if (slot.worker >> header->worker_bits)
 		return;
-	rows[slot.worker] = record ? (struct row){ FOUND, record->state, record->tenure } :
-				     (struct row){ .finding = CORRUPT };
+	rows[slot.worker] = record ? (struct row){ true, false, record->state, record->tenure } :
+				     (struct row){ .corrupt = true };
 }
 
 static const char *state_name(const struct row *row, int64_t now_ms)
 {
-	if (row->finding != FOUND)
-		return row->finding == MISSING ? "missing" : "corrupt";
+	if (!row->found)
+		return row->corrupt ? "corrupt" : "missing";
 	if (row->state == RECORD_HELD)
 		return row->tenure.end_ms > now_ms ? "held" : "lapsed";
 	if (row->state == RECORD_RESERVED)
@@ -76,11 +72,7 @@ static void print_json(struct slot slot, const struct row *row, int64_t now_ms)
 	jsonl_close('}');
 }
 
-struct totals {
-	unsigned int unused, damaged;
-};
-
-static void print_dc(struct store_header *header, uint32_t dc, struct totals *totals)
+static void print_dc(struct store_header *header, uint32_t dc)
 {
 	uint32_t count = 1U << header->worker_bits;
 	int64_t now_ms;
@@ -92,9 +84,9 @@ static void print_dc(struct store_header *header, uint32_t dc, struct totals *to
 	for (struct slot slot = { .dc = dc }; slot.worker < count; slot.worker++) {
 		const struct row *row = &rows[slot.worker];
 
-		totals->damaged += row->finding != FOUND;
-		if (row->finding == FOUND && row->state == RECORD_UNUSED && !args.all)
-			totals->unused++;
+		damaged += !row->found;
+		if (row->found && row->state == RECORD_UNUSED && !args.all)
+			unused++;
 		else
 			(args.json ? print_json : print_text)(slot, row, now_ms);
 	}
@@ -105,17 +97,16 @@ int slots_command(void)
 	struct store_header header = admin_header();
 	uint32_t first = args.dc ? admin_dc(&header) : 0;
 	uint32_t end = args.dc ? first + 1 : 1U << header.dc_bits;
-	struct totals totals = { 0 };
 
 	if (!args.json)
 		printf("%-3s %-6s %-9s %-12s %-24s %s\n", "DC", "WORKER", "STATE", "LEFT", "END",
 		       "HOST");
 	for (uint32_t dc = first; dc < end; dc++)
-		print_dc(&header, dc, &totals);
-	if (!args.json && totals.unused)
-		printf("and %u unused\n", totals.unused);
-	if (totals.damaged)
+		print_dc(&header, dc);
+	if (!args.json && unused)
+		printf("and %u unused\n", unused);
+	if (damaged)
 		die("store %s has missing or corrupt records: %u; see 'snowflaked repair'",
-		    store_name(store), totals.damaged);
+		    store_name(store), damaged);
 	return EXIT_SUCCESS;
 }

@@ -25,11 +25,10 @@ struct snowflake *actions_open(struct snowflake_info *info)
 		    snowflake_device_path());
 	if (err && (!is_module || err == -EINVAL || err == -EMEDIUMTYPE))
 		die("%s", cause.text);
-	if (!err)
-		err = snowflake_get_info(device, info, sizeof(*info));
 	if (err)
 		die("cannot open %s for writing: %s", snowflake_device_path(),
 		    snowflake_strerror(err));
+	*info = must_get_info(device);
 	if (info->dc_bits + info->worker_bits > RECORD_SLOT_BITS)
 		die("the module has %d bits of dc and worker, and a store holds at most %d",
 		    info->dc_bits + info->worker_bits, RECORD_SLOT_BITS);

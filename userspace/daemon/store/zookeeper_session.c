@@ -26,11 +26,6 @@ static void on_log(const char *message)
 		logged_errno = (int)strtol(found + strlen("errno="), NULL, 10);
 }
 
-static void on_event(UNUSED zhandle_t *handle, UNUSED int type, UNUSED int state,
-		     UNUSED const char *path, UNUSED void *context)
-{
-}
-
 bool zk_open(void *state, const struct store_options *options, struct call *call)
 {
 	struct zk_session *zk = state;
@@ -141,8 +136,8 @@ static bool start(struct zk_session *zk, struct call *call)
 
 	logged_errno = 0;
 	zoo_set_debug_level(ZOO_LOG_LEVEL_ERROR);
-	zk->handle = zookeeper_init2(server, on_event, SESSION_MS, NULL, NULL, ZOO_NO_LOG_CLIENTENV,
-				     on_log);
+	zk->handle =
+		zookeeper_init2(server, NULL, SESSION_MS, NULL, NULL, ZOO_NO_LOG_CLIENTENV, on_log);
 	if (!zk->handle) {
 		zk->server = (zk->server + 1) % zk->url.server_count;
 		return call_refuse(call, "%s: %s", server,

@@ -19,7 +19,7 @@ EMBED(openapi_yaml, "openapi.yaml");
 enum MHD_Result route_page(struct request *request)
 {
 	const char *head_end = strstr(page_html, "</head>");
-	char nonce[SNOWFLAKE_TEXT_SIZE], policy[320], *body;
+	char nonce[SNOWFLAKE_TEXT_SIZE], *policy, *body;
 	uint8_t random[SNOWFLAKE_UID_SIZE];
 	struct MHD_Response *response;
 	int size;
@@ -34,10 +34,10 @@ enum MHD_Result route_page(struct request *request)
 			head_end);
 	if (size < 0)
 		return MHD_NO;
-	snprintf(policy, sizeof(policy),
-		 "default-src 'none'; script-src 'nonce-%s'; style-src 'nonce-%s'; img-src data:; "
-		 "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-		 nonce, nonce);
+	policy = TEXT(
+		"default-src 'none'; script-src 'nonce-%s'; style-src 'nonce-%s'; img-src data:; "
+		"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+		nonce, nonce);
 	response = response_text("text/html; charset=utf-8", body, size);
 	return reply(request, MHD_HTTP_OK,
 		     response_header(response, "Content-Security-Policy", policy));

@@ -52,7 +52,7 @@ static void print_replies(FILE *out)
 	exposition_family(out, "http_requests_total", "counter", "Requests answered, by status.");
 	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
 		exposition_sample(out, "http_requests_total", TEXT("status=\"%u\"", statuses[i]),
-				  "%" PRIu64, replies_sent(statuses[i]));
+				  "%" PRIu64, replies.sent[statuses[i]]);
 }
 
 enum MHD_Result route_metrics(struct request *request)

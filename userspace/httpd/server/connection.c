@@ -176,17 +176,12 @@ void connections_cut_slow(int64_t stale_ns)
 	}
 }
 
-bool connections_exist(void)
-{
-	return !LIST_EMPTY(&connections);
-}
-
-bool connections_busy(void)
+bool connections_exist(bool busy)
 {
 	struct connection *connection;
 
 	LIST_FOREACH(connection, &connections, list)
-		if (connection->request.connection)
+		if (!busy || connection->request.connection)
 			return true;
 	return false;
 }

@@ -29,9 +29,7 @@ bool connections_reap(void);
  */
 void connections_cut_slow(int64_t stale_ns);
 
-bool connections_exist(void);
-
-/* Whether any connection is between a request line and the end of its reply. */
-bool connections_busy(void);
+/* Whether there is any connection, or with @busy one between a request line and its reply's end. */
+bool connections_exist(bool busy);
 
 #endif

@@ -7,8 +7,7 @@
 #include "reply.h"
 #include "text/text.h"
 
-static uint64_t sent[MHD_HTTP_SERVICE_UNAVAILABLE + 1];
-static bool closing;
+struct replies replies;
 
 struct MHD_Response *response_header(struct MHD_Response *response, const char *name,
 				     const char *value)
@@ -77,23 +76,13 @@ enum MHD_Result reply(struct request *request, unsigned int status, struct MHD_R
 
 	if (status != MHD_HTTP_OK || request_header(request, REQUEST_ID_HEADER))
 		response = response_header(response, REQUEST_ID_HEADER, request_id(request));
-	if (closing)
+	if (replies.closing)
 		response = response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
 	if (!response)
 		return MHD_NO;
 
-	sent[status]++;
+	replies.sent[status]++;
 	result = MHD_queue_response(request->connection, status, response);
 	MHD_destroy_response(response);
 	return result;
-}
-
-uint64_t replies_sent(unsigned int status)
-{
-	return sent[status];
-}
-
-void replies_end_keep_alive(void)
-{
-	closing = true;
 }

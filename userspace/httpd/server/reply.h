@@ -31,9 +31,9 @@ enum MHD_Result reply(struct request *request, unsigned int status, struct MHD_R
 #define bad_request(request, code, text) \
 	reply_error(request, MHD_HTTP_BAD_REQUEST, code, "%s", text)
 
-uint64_t replies_sent(unsigned int status);
-
-/* From now on, each reply closes its connection. */
-void replies_end_keep_alive(void);
+extern struct replies {
+	uint64_t sent[MHD_HTTP_SERVICE_UNAVAILABLE + 1]; /* by status */
+	bool closing; /* each closes its connection */
+} replies;
 
 #endif

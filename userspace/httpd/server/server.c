@@ -105,7 +105,7 @@ static void accept_backlog(const struct listener *listener)
 static void begin_stop(const struct listener *listener)
 {
 	stop_ns = monotonic_ns();
-	replies_end_keep_alive();
+	replies.closing = true;
 	MHD_quiesce_daemon(mhd);
 	if (!listener->inherited)
 		accept_backlog(listener);
@@ -127,9 +127,8 @@ static void take_signals(int signal_fd, const struct listener *listener)
 
 static bool has_stopped(void)
 {
-	if (!stop_ns || connections_busy())
-		return false;
-	return !connections_exist() || monotonic_ns() - stop_ns >= GRACE_NS;
+	/* After the grace, only a connection with a request in flight holds up the stop. */
+	return stop_ns && !connections_exist(monotonic_ns() - stop_ns >= GRACE_NS);
 }
 
 static int poll_timeout_ms(void)

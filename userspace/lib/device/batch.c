@@ -89,7 +89,7 @@ uint64_t snowflake_batch_life_ns(unsigned int max_age_ms)
 
 static struct batch *new_batch(void)
 {
-	struct batch *batch = have_exit_key ? snowflake_map_wiped(sizeof(*batch)) : NULL;
+	struct batch *batch = have_exit_key ? map_wiped(sizeof(*batch)) : NULL;
 
 	if (!batch)
 		return &not_made;
