@@ -23,7 +23,7 @@
 #include <libsnowflake/times.h>
 #include <libsnowflake/uid.h>
 
-SNOWFLAKE_API_BEGIN
+LIBSNOWFLAKE_BEGIN
 
 struct snowflake;
 
@@ -112,6 +112,6 @@ const char *snowflake_state_name(unsigned int state);
 /* What an errno of either sign means here, as a static string. */
 const char *snowflake_strerror(int err);
 
-SNOWFLAKE_API_END
+LIBSNOWFLAKE_END
 
 #endif /* LIBSNOWFLAKE_H */

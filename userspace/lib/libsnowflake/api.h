@@ -5,11 +5,11 @@
 
 /* clang-format off */
 #ifdef __cplusplus
-#define SNOWFLAKE_API_BEGIN extern "C" { _Pragma("GCC visibility push(default)")
-#define SNOWFLAKE_API_END _Pragma("GCC visibility pop") }
+#define LIBSNOWFLAKE_BEGIN extern "C" { _Pragma("GCC visibility push(default)")
+#define LIBSNOWFLAKE_END _Pragma("GCC visibility pop") }
 #else
-#define SNOWFLAKE_API_BEGIN _Pragma("GCC visibility push(default)")
-#define SNOWFLAKE_API_END _Pragma("GCC visibility pop")
+#define LIBSNOWFLAKE_BEGIN _Pragma("GCC visibility push(default)")
+#define LIBSNOWFLAKE_END _Pragma("GCC visibility pop")
 #endif
 /* clang-format on */
 

@@ -5,7 +5,7 @@
 
 #include <libsnowflake/layout.h>
 
-SNOWFLAKE_API_BEGIN
+LIBSNOWFLAKE_BEGIN
 
 /* Duplicates come first, then ids from the future, then slots; each kind in increasing order. */
 enum snowflake_finding {
@@ -52,6 +52,6 @@ void snowflake_audit_run(struct snowflake_audit *audit, int64_t now_ms,
 /* Accepts NULL. */
 void snowflake_audit_close(struct snowflake_audit *audit);
 
-SNOWFLAKE_API_END
+LIBSNOWFLAKE_END
 
 #endif /* LIBSNOWFLAKE_AUDIT_H */

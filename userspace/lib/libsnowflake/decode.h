@@ -6,7 +6,7 @@
 #include <libsnowflake/encoding.h>
 #include <libsnowflake/layout.h>
 
-SNOWFLAKE_API_BEGIN
+LIBSNOWFLAKE_BEGIN
 
 enum snowflake_kind {
 	SNOWFLAKE_KIND_SNOWFLAKE = 0,
@@ -71,6 +71,6 @@ int snowflake_decode_id(uint64_t id, const struct snowflake_layout *layout,
 void snowflake_decode_ulid(const uint8_t bytes[16], struct snowflake_decoded *decoded);
 void snowflake_decode_uuid(const uint8_t bytes[16], struct snowflake_decoded *decoded);
 
-SNOWFLAKE_API_END
+LIBSNOWFLAKE_END
 
 #endif /* LIBSNOWFLAKE_DECODE_H */

@@ -9,7 +9,7 @@
 #include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 
-SNOWFLAKE_API_BEGIN
+LIBSNOWFLAKE_BEGIN
 
 /* Holds any id, ULID or UUID, with its NUL. */
 #define SNOWFLAKE_TEXT_SIZE 40
@@ -53,6 +53,6 @@ int snowflake_parse_ulid(const char *text, size_t length, uint8_t bytes[16],
 int snowflake_parse_uuid(const char *text, size_t length, uint8_t bytes[16],
 			 struct snowflake_cause *cause);
 
-SNOWFLAKE_API_END
+LIBSNOWFLAKE_END
 
 #endif /* LIBSNOWFLAKE_ENCODING_H */

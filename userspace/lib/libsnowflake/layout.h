@@ -9,7 +9,7 @@
 #include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 
-SNOWFLAKE_API_BEGIN
+LIBSNOWFLAKE_BEGIN
 
 struct snowflake_info;
 
@@ -89,6 +89,6 @@ int snowflake_id_time(const struct snowflake_layout *layout, uint64_t id, int64_
 int snowflake_bounds(const struct snowflake_layout *layout, int64_t from_ms, int64_t to_ms,
 		     uint64_t *low, uint64_t *high, struct snowflake_cause *cause);
 
-SNOWFLAKE_API_END
+LIBSNOWFLAKE_END
 
 #endif /* LIBSNOWFLAKE_LAYOUT_H */

@@ -10,7 +10,7 @@
 #include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 
-SNOWFLAKE_API_BEGIN
+LIBSNOWFLAKE_BEGIN
 
 /* The longest line of a list, or wanted cell of a table, in bytes of UTF-8. */
 #define SNOWFLAKE_MAX_LINE 65536
@@ -57,6 +57,6 @@ int snowflake_reader_next(struct snowflake_reader *reader, struct snowflake_item
 /* Accepts NULL. */
 void snowflake_reader_close(struct snowflake_reader *reader);
 
-SNOWFLAKE_API_END
+LIBSNOWFLAKE_END
 
 #endif /* LIBSNOWFLAKE_READER_H */

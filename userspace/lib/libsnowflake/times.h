@@ -8,7 +8,7 @@
 #include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 
-SNOWFLAKE_API_BEGIN
+LIBSNOWFLAKE_BEGIN
 
 /* Holds any time or duration, with its NUL. */
 #define SNOWFLAKE_TIME_SIZE 40
@@ -41,6 +41,6 @@ char *snowflake_format_time(int64_t unix_ms, char buf[SNOWFLAKE_TIME_SIZE]);
 /* For people, rounded down: "250 ms", "1.8 s", "3 min 20 s", "50 d 2 h". Returns @buf. */
 char *snowflake_format_duration(int64_t ms, char buf[SNOWFLAKE_TIME_SIZE]);
 
-SNOWFLAKE_API_END
+LIBSNOWFLAKE_END
 
 #endif /* LIBSNOWFLAKE_TIMES_H */

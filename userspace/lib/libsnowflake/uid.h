@@ -14,7 +14,7 @@
 
 #include <libsnowflake/api.h>
 
-SNOWFLAKE_API_BEGIN
+LIBSNOWFLAKE_BEGIN
 
 #define SNOWFLAKE_UID_SIZE 16
 
@@ -35,6 +35,6 @@ int snowflake_uuid7(uint8_t id[SNOWFLAKE_UID_SIZE]);
 /* An RFC 9562 version 4 UUID: 122 random bits. */
 int snowflake_uuid4(uint8_t id[SNOWFLAKE_UID_SIZE]);
 
-SNOWFLAKE_API_END
+LIBSNOWFLAKE_END
 
 #endif /* LIBSNOWFLAKE_UID_H */
