@@ -2,6 +2,7 @@
 /* In place of json.c, in a build without Jansson. */
 #include <errno.h>
 
+#include "common/util.h"
 #include "json.h"
 
 int read_json(UNUSED struct lines *lines, struct snowflake_cause *cause)
