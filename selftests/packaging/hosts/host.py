@@ -57,10 +57,11 @@ def slot():
     return json.loads(run("snowflaked slots --json"))
 
 
-def recipe(page, heading):
-    """The first block of shell under a heading of the docs."""
+def recipe(page, heading, index=0):
+    """A block of shell after a heading of the docs."""
     text = (tap.ROOT / "docs" / page).read_text()
-    return re.search(rf"(?ms)^#+ {heading}$.*?^```sh\n(.*?)^```", text)[1]
+    after = re.split(rf"(?m)^#+ {heading}$", text)[1]
+    return re.findall(r"(?ms)^```sh\n(.*?)^```", after)[index]
 
 
 class Host(unittest.TestCase):
