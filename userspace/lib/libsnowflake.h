@@ -10,9 +10,6 @@
 #ifndef LIBSNOWFLAKE_H
 #define LIBSNOWFLAKE_H
 
-#include <stddef.h>
-#include <stdint.h>
-
 #include <snowflake.h>
 
 #include <libsnowflake/audit.h>

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* What stands around the declarations of each header: it exports them, with C's linkage. */
+/* What every header needs: the basic types, and a frame that exports its C functions. */
 #ifndef LIBSNOWFLAKE_API_H
 #define LIBSNOWFLAKE_API_H
+
+#include <stddef.h>
+#include <stdint.h>
 
 /* clang-format off */
 #ifdef __cplusplus

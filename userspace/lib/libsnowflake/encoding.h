@@ -3,9 +3,6 @@
 #ifndef LIBSNOWFLAKE_ENCODING_H
 #define LIBSNOWFLAKE_ENCODING_H
 
-#include <stddef.h>
-#include <stdint.h>
-
 #include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 

@@ -3,9 +3,6 @@
 #ifndef LIBSNOWFLAKE_LAYOUT_H
 #define LIBSNOWFLAKE_LAYOUT_H
 
-#include <stddef.h>
-#include <stdint.h>
-
 #include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 

@@ -3,8 +3,6 @@
 #ifndef LIBSNOWFLAKE_READER_H
 #define LIBSNOWFLAKE_READER_H
 
-#include <stddef.h>
-#include <stdint.h>
 #include <sys/types.h>
 
 #include <libsnowflake/api.h>

@@ -3,8 +3,6 @@
 #ifndef LIBSNOWFLAKE_TIMES_H
 #define LIBSNOWFLAKE_TIMES_H
 
-#include <stdint.h>
-
 #include <libsnowflake/api.h>
 #include <libsnowflake/cause.h>
 

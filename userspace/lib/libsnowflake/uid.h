@@ -10,8 +10,6 @@
 #ifndef LIBSNOWFLAKE_UID_H
 #define LIBSNOWFLAKE_UID_H
 
-#include <stdint.h>
-
 #include <libsnowflake/api.h>
 
 LIBSNOWFLAKE_BEGIN
