@@ -51,7 +51,9 @@ class Upgrade:
                 host.start(program)
                 # Past the window that it adopted, so it has renewed.
                 last = host.take_id(now_ms() + 1000)
-            host.kill()
+            # A kill in mid-renewal leaves the record ahead of the grant, which no release frees.
+            host.daemon.terminate()
+            self.assertEqual(host.daemon.wait(), 0)
             host.command("release", program=second)
             row = self.admin.slots(first)[worker]
             self.assertEqual((row["state"], row["host"]), ("released", host.name))
