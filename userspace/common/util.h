@@ -15,12 +15,16 @@
 
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+struct short_scratch {
+	char text[64];
+};
+
 struct scratch {
 	char text[1024];
 };
 
 /* Strings that last until the end of the enclosing block. */
-#define SCRATCH		  ((char[64]){ "" })
+#define SCRATCH		  ((&(struct short_scratch){ "" })->text)
 #define TIME_TEXT(ms)	  snowflake_format_time(ms, SCRATCH)
 #define DURATION_TEXT(ms) snowflake_format_duration(ms, SCRATCH)
 #define TEXT(...)	  format_scratch(&(struct scratch){ "" }, __VA_ARGS__)

@@ -56,6 +56,6 @@ int main(UNUSED int argc, char **argv)
 	listener_open(&listener);
 	fit_descriptor_limit();
 	warn(&listener);
-	server_run(&listener, route);
+	server_run(&listener, route_request);
 	return EXIT_SUCCESS;
 }

@@ -64,12 +64,11 @@ static enum MHD_Result take_argument(void *data, UNUSED enum MHD_ValueKind kind,
 				     UNUSED size_t key_size, const char *value, size_t size)
 {
 	struct query *query = data;
-	const char **slot = !strcmp(key, "id")	     ? &query->id :
-			    !strcmp(key, "layout")   ? &query->layout :
+	const char **slot = !strcmp(key, "layout")   ? &query->layout :
 			    !strcmp(key, "encoding") ? &query->encoding :
-						       NULL;
+						       &query->id;
 
-	if (!slot)
+	if (slot == &query->id && strcmp(key, "id") != 0)
 		query->mistake = "unknown parameter; they are id, layout and encoding";
 	else if (*slot)
 		query->mistake = "a parameter is given twice; decode one id at a time";

@@ -60,7 +60,7 @@ static enum MHD_Result refuse_token(struct request *request)
 	return reply(request, MHD_HTTP_UNAUTHORIZED, response);
 }
 
-enum MHD_Result route(struct request *request, const char *method, const char *path)
+enum MHD_Result route_request(struct request *request, const char *method, const char *path)
 {
 	const struct route *found = find_route(path);
 

@@ -6,7 +6,7 @@
 #include "httpd/server/reply.h"
 
 /* Checks the method, the token and the body's size, and then calls one of those below. */
-request_handler route;
+request_handler route_request;
 
 enum MHD_Result route_ids(struct request *request);
 enum MHD_Result route_healthz(struct request *request);
