@@ -77,8 +77,11 @@ class Case(unittest.TestCase):
 
     def peak_bytes(self, *args, chunks):
         """Through time(1), because a child of ours would count our own memory too."""
+        # ASan would keep what was freed.
+        asan = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
         with subprocess.Popen(["/usr/bin/time", "-f", "%M", CTL, *args], stdin=subprocess.PIPE,
-                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                              env=os.environ | {"ASAN_OPTIONS": asan}) as child:
             for chunk in chunks:
                 child.stdin.write(chunk)
             child.stdin.close()
