@@ -230,7 +230,14 @@ class Json(Tables):
             self.assertEqual(done.returncode, status)
             self.assertRegex(done.stderr, cause)
 
+    def test_text_above_it_is_named(self):
+        rows = [{"id": A, "n": 1}, {"id": B, "n": 2}]
+        for text in json.dumps(rows), json.dumps(rows, indent=2), "\n".join(map(json.dumps, rows)):
+            for above in "// orders\n\n", " row_to_json\n-------------\n":
+                self.fails("line 3 starts JSON; remove the text", above + text, "--column", "id")
+
     def test_what_only_starts_like_json(self):
+        self.assertEqual(self.ids(f'orders\n{{"rows": 1}}\nn,id\n1,{A}\n', "--column", "id"), [A])
         self.assertEqual(self.ids(f"[2026-03-01] made {A}\n[{B}]\n"), [A, B])
 
     def test_refusals(self):

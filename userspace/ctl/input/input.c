@@ -4,6 +4,7 @@
  * column; every other one is taken or rejected, so that no row is lost without a word.
  */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,8 @@ struct reader {
 	/* Whether a line that is not blank has come, and whether the column has been found. */
 	bool begun, found;
 	unsigned int titles;
+	/* The first line that starts like JSON where a heading was sought. */
+	uint64_t json_line;
 	struct drawn drawn;
 	struct csv csv;
 	/* The columns with an id beside a wanted one; and for each, the first line with one instead. */
@@ -208,6 +211,8 @@ static int find_table(struct reader *reader, struct snowflake_cause *cause)
 					       input->format->column);
 	int found;
 
+	if (!position && !reader->json_line && starts_json(reader->lines.now.text))
+		reader->json_line = reader->lines.now.number;
 	/* A number is a name only in a line that is no row, and only if it means another column. */
 	if (has_ids || reader->csv.index + 1 == position)
 		matches = 0;
@@ -358,6 +363,10 @@ int input_read(struct input *input, struct snowflake_cause *cause)
 	reader->lines.input = input;
 	reader->csv.quoting = input->format->quoting;
 	err = read_lines(reader, cause);
+	if (err && !reader->found && reader->json_line)
+		err = refuse(cause, EINVAL,
+			     "line %" PRIu64 " starts JSON; remove the text above it",
+			     reader->json_line);
 	if (input->stream.err)
 		err = refuse(cause, -input->stream.err, "%s", strerror(-input->stream.err));
 	snowflake_stream_close(&input->stream);
