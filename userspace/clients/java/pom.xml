@@ -4,7 +4,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>snowflake</groupId>
   <artifactId>snowflake-device</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Unique, time-ordered 64-bit ids from /dev/snowflake</description>
   <licenses>
     <license>
