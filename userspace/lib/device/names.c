@@ -43,7 +43,7 @@ const char *snowflake_strerror(int err)
 	case EUCLEAN:
 		return "the generator's file is truncated or damaged; remove it, and set it up again";
 	case EIDRM:
-		return "the generator's file has been removed";
+		return "the generator's file has been removed, moved or covered by a mount";
 	case EPROTO:
 		return "the generator's file has a newer format than this libsnowflake";
 	case EMEDIUMTYPE:

@@ -44,7 +44,7 @@ struct shm_file {
 	struct shm_header header;
 	/* Names the boot and the inode that the rest is valid for. 0 while that is being set up. */
 	_Atomic u64 stamp;
-	u64 pad1[2];
+	_Atomic u64 marked_stamp, mark; /* see owner.h */
 
 	/* The count of commits times SHM_CELLS, plus the index of the current cell. */
 	_Alignas(64) _Atomic u64 head;

@@ -1,21 +1,17 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
-
 #include "cells.h"
-#include "clock.h"
 #include "generator.h"
 #include "local.h"
+
+/* How many successors of its file one call tries. */
+#define MAX_FOLLOWS 4
 
 static int open_mapping(struct shm_mapping **mapping, const char *path, enum shm_role role,
 			const struct sf_layout *layout, struct snowflake_cause *cause)
 {
-	char local[PATH_MAX];
-	int err;
-
-	if (role != SHM_LOCAL)
-		return snowflake_mapping_open(mapping, path, role, layout, cause);
-	err = snowflake_local_prepare(local, layout, cause);
-	return err ? err : snowflake_mapping_open(mapping, local, role, layout, cause);
+	if (role == SHM_LOCAL)
+		return snowflake_local_open(mapping, layout, cause);
+	return snowflake_mapping_open(mapping, path, role, layout, cause);
 }
 
 int snowflake_generator_open(struct shm_generator *generator, const char *path, enum shm_role role,
@@ -29,31 +25,31 @@ int snowflake_generator_open(struct shm_generator *generator, const char *path, 
 	generator->mapping = mapping;
 	generator->role = role;
 	generator->layout = mapping->file->header.layout;
-	/* Absolute, since the program may change its directory before it is needed. */
-	generator->path = role == SHM_READER ? realpath(path, NULL) : NULL;
 	return 0;
 }
 
 void snowflake_generator_close(struct shm_generator *generator)
 {
 	snowflake_mapping_close(generator->mapping);
-	free(generator->path);
 }
 
-/* Moves on from a file that was removed to the one that has its name now. */
+/* Moves on from a file that has left its path to the one that is there now. */
 static int follow(struct shm_generator *generator, struct shm_mapping *removed)
 {
 	struct shm_mapping *mapping;
 	int err;
 
 	/* An admin does not: the new file may have another. */
-	if (generator->role != SHM_LOCAL && !generator->path)
+	if (generator->role == SHM_ADMIN)
 		return -EIDRM;
-	err = open_mapping(&mapping, generator->path, generator->role, &generator->layout, NULL);
+	err = open_mapping(&mapping, removed->place.path, generator->role, &generator->layout,
+			   NULL);
 	if (err)
 		return err == -ENOENT ? -EIDRM : err;
 	mapping->older = removed;
-	if (!atomic_compare_exchange_strong(&generator->mapping, &removed, mapping)) {
+	if (atomic_compare_exchange_strong(&generator->mapping, &removed, mapping)) {
+		snowflake_mapping_leave(removed);
+	} else {
 		mapping->older = NULL;
 		snowflake_mapping_close(mapping);
 	}
@@ -67,17 +63,17 @@ static int run_on(const struct shm_generator *generator, struct shm_mapping *map
 	struct shm_copy copy;
 	struct shm_view view = { .core = &copy.core, .file = mapping->file };
 	/* First, because a load from a truncated file would raise SIGBUS. */
-	int err = snowflake_mapping_check(mapping, sf_ns_to_ms(clock_read_ns(CLOCK_REALTIME)));
+	int err = snowflake_mapping_check(mapping, sf_ns_to_ms(shm_mapping_now_ns(mapping)));
 
 	if (err)
 		return err;
 	do {
-		if (view.file->stamp == mapping->stamp) {
+		if (shm_owner_has(&mapping->owner, view.file)) {
 			err = snowflake_cells_load(view.file, &copy);
 			if (err)
 				return err;
 		} else if (generator->role == SHM_READER) {
-			/* The file is from another boot, and no admin has reset it yet. */
+			/* The file is a copy or from another boot, and no admin has reset it yet. */
 			copy.core = shm_new_core(&generator->layout);
 			commit = false;
 		} else {
@@ -85,7 +81,7 @@ static int run_on(const struct shm_generator *generator, struct shm_mapping *map
 		}
 		if (memcmp(&copy.core.layout, &generator->layout, sizeof(generator->layout)) != 0)
 			return -EMEDIUMTYPE;
-		view.now_ns = clock_read_ns(CLOCK_REALTIME);
+		view.now_ns = shm_mapping_now_ns(mapping);
 		*result = step(&view, arg);
 	} while (commit && !snowflake_cells_commit(view.file, &copy));
 	return snowflake_mapping_check(mapping, sf_ns_to_ms(view.now_ns));
@@ -93,11 +89,11 @@ static int run_on(const struct shm_generator *generator, struct shm_mapping *map
 
 static int run(struct shm_generator *generator, bool commit, shm_step_fn *step, void *arg)
 {
-	for (;;) {
+	for (int follows = 0;; follows++) {
 		struct shm_mapping *mapping = generator->mapping;
 		int result = 0, err = run_on(generator, mapping, commit, step, arg, &result);
 
-		if (err != -EIDRM)
+		if (err != -EIDRM || follows == MAX_FOLLOWS)
 			return err ? err : result;
 		err = follow(generator, mapping);
 		if (err)

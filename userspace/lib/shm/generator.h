@@ -9,7 +9,6 @@ struct shm_generator {
 	struct shm_mapping *_Atomic mapping;
 	enum shm_role role;
 	struct sf_layout layout;
-	char *path;
 };
 
 /* What a step works on. */

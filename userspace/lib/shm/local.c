@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* Where the source "local" keeps its file. The language packages use the same folder. */
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format.h"
 #include "local.h"
 #include "text/text.h"
 
-int snowflake_local_prepare(char path[PATH_MAX], const struct sf_layout *layout,
-			    struct snowflake_cause *cause)
+#define OPEN_TRIES 5
+
+static int prepare(char path[PATH_MAX], const struct sf_layout *layout,
+		   struct snowflake_cause *cause)
 {
 	int length = snprintf(path, PATH_MAX, "/tmp/snowflake-local-%u", geteuid());
 	struct stat status;
@@ -33,4 +35,23 @@ int snowflake_local_prepare(char path[PATH_MAX], const struct sf_layout *layout,
 		 layout->time_bits, layout->dc_bits, layout->worker_bits, layout->seq_bits,
 		 layout->epoch_ms);
 	return 0;
+}
+
+int snowflake_local_open(struct shm_mapping **mapping, const struct sf_layout *layout,
+			 struct snowflake_cause *cause)
+{
+	char path[PATH_MAX];
+	int err;
+
+	/* The folder may be deleted at any point. */
+	for (int i = 0; i < OPEN_TRIES; i++) {
+		err = prepare(path, layout, cause) ?:
+			      snowflake_mapping_open(mapping, path, SHM_LOCAL, layout, cause);
+		/* Whoever is setting the file up has stopped. It will follow to the next one. */
+		if (err == -EBUSY)
+			unlink(path);
+		else if (err != -ENOENT && err != -EIDRM)
+			break;
+	}
+	return err;
 }

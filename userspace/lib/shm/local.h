@@ -2,13 +2,10 @@
 #ifndef SNOWFLAKE_SHM_LOCAL_H
 #define SNOWFLAKE_SHM_LOCAL_H
 
-#include <limits.h>
+#include "mapping.h"
 
-#include "core/layout.h"
-#include "libsnowflake.h"
-
-/* Checks that local may be used here, makes its folder, and gives the path of @layout's file. */
-int snowflake_local_prepare(char path[PATH_MAX], const struct sf_layout *layout,
-			    struct snowflake_cause *cause);
+/* Checks that local may be used here, and opens @layout's file, which it makes if need be. */
+int snowflake_local_open(struct shm_mapping **mapping, const struct sf_layout *layout,
+			 struct snowflake_cause *cause);
 
 #endif /* SNOWFLAKE_SHM_LOCAL_H */

@@ -12,7 +12,7 @@
 #include "mapping.h"
 #include "text/text.h"
 
-#define BOOT_ID	   "/proc/sys/kernel/random/boot_id"
+#define LOCK_TRIES 1000
 #define FILE_MODE  0660
 #define FILE_SIZE  ((off_t)sizeof(struct shm_file))
 #define NOT_SET_UP "snowflaked or 'snowflakectl set' sets it up"
@@ -57,34 +57,18 @@ static int open_file(const char *path, enum shm_role role, struct snowflake_caus
 }
 
 /* The lock belongs to the open file, as the device's one writer does. */
-static int lock_file(int fd, int command, short type)
+static int lock_file(int fd, short type)
 {
-	int err;
-
-	do {
-		err = fcntl(fd, command, &(struct flock){ .l_type = type }) ? -errno : 0;
-	} while (err == -EINTR);
-	return err;
+	return fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = type }) ? -errno : 0;
 }
 
-/* With the inode in it, a copy of the file is as one from another boot. */
-static int make_stamp(u64 *stamp, ino_t inode, struct snowflake_cause *cause)
+/* Waits here read no clock, which a test tool may have frozen. */
+static void sleep_ns(long ns)
 {
-	int fd = open(BOOT_ID, O_RDONLY | O_CLOEXEC);
-	unsigned char text[36];
-	u64 hash = 0;
-	ssize_t got;
+	struct timespec left = { .tv_nsec = ns };
 
-	if (fd < 0)
-		return failed(cause, "open " BOOT_ID);
-	got = read(fd, text, sizeof(text));
-	close(fd);
-	if (got != sizeof(text))
-		return refuse(cause, EIO, "cannot read " BOOT_ID);
-	for (size_t i = 0; i < sizeof(text); i++)
-		hash = (hash ^ text[i]) * 0x100000001b3;
-	*stamp = (hash + inode) << 1 | 1;
-	return 0;
+	while (nanosleep(&left, &left) && errno == EINTR)
+		;
 }
 
 static int check_header(const struct shm_header *header, size_t size, struct snowflake_cause *cause)
@@ -129,7 +113,6 @@ static int reset(struct shm_mapping *mapping, enum shm_role role, struct snowfla
 {
 	struct shm_file *file = mapping->file;
 	struct sf_core core = shm_new_core(&file->header.layout);
-	int64_t start_ms = snowflake_now_ms();
 
 	if (getrandom(&core.generation, sizeof(core.generation), 0) < 0)
 		return failed(cause, "get random bytes");
@@ -147,9 +130,8 @@ static int reset(struct shm_mapping *mapping, enum shm_role role, struct snowfla
 	snowflake_cells_reset(file, &core);
 
 	/* A file that was removed just now may have issued ids in this millisecond. */
-	while (snowflake_now_ms() == start_ms)
-		nanosleep(&(struct timespec){ .tv_nsec = SF_NS_PER_MS / 4 }, NULL);
-	file->stamp = mapping->stamp;
+	sleep_ns(SF_NS_PER_MS);
+	snowflake_owner_sign(&mapping->owner, file);
 	return 0;
 }
 
@@ -158,15 +140,15 @@ static int map_file(struct shm_mapping *mapping, enum shm_role role, const struc
 {
 	struct prefix prefix;
 	struct stat status;
-	bool needs_reset;
+	bool is_foreign;
 	void *memory;
 	int err = read_prefix(mapping->fd, &prefix, role, layout, cause);
 
 	if (err)
 		return err;
-	needs_reset = role != SHM_READER && prefix.stamp != mapping->stamp;
+	is_foreign = role != SHM_READER && prefix.stamp != mapping->owner.stamp;
 	/* On a full file system, a store to a page that was not allocated would kill us. */
-	errno = needs_reset ? posix_fallocate(mapping->fd, 0, FILE_SIZE) : 0;
+	errno = is_foreign ? posix_fallocate(mapping->fd, 0, FILE_SIZE) : 0;
 	if (errno || fstat(mapping->fd, &status))
 		return failed(cause, "make room for the file");
 	if (status.st_size < FILE_SIZE && !prefix.stamp)
@@ -178,43 +160,68 @@ static int map_file(struct shm_mapping *mapping, enum shm_role role, const struc
 	if (memory == MAP_FAILED)
 		return failed(cause, "map the file");
 	mapping->file = memory;
-	return needs_reset ? reset(mapping, role, cause) : 0;
+	if (shm_owner_has(&mapping->owner, memory) || role == SHM_READER)
+		return 0;
+	/* A copy may have holes. */
+	errno = posix_fallocate(mapping->fd, 0, FILE_SIZE);
+	return errno ? failed(cause, "make room for the file") : reset(mapping, role, cause);
 }
 
-static bool is_set_up(const struct shm_mapping *mapping)
+static bool map_if_set_up(struct shm_mapping *mapping)
 {
-	struct prefix prefix;
-
-	return pread(mapping->fd, &prefix, sizeof(prefix), 0) == sizeof(prefix) &&
-	       prefix.stamp == mapping->stamp;
+	if (map_file(mapping, SHM_READER, NULL, NULL))
+		return false;
+	if (shm_owner_has(&mapping->owner, mapping->file))
+		return true;
+	munmap(mapping->file, FILE_SIZE);
+	mapping->file = NULL;
+	return false;
 }
 
 static int set_up(struct shm_mapping *mapping, enum shm_role role, const struct sf_layout *layout,
 		  struct snowflake_cause *cause)
 {
+	int err, tries = role == SHM_LOCAL ? LOCK_TRIES : 1;
+
+	if (role == SHM_READER)
+		return map_file(mapping, role, layout, cause);
+
+	/* An admin keeps the lock. The users of local take it in turn, until one has set it up. */
+	for (;;) {
+		if (role == SHM_LOCAL && map_if_set_up(mapping))
+			return 0;
+		err = lock_file(mapping->fd, F_WRLCK);
+		if (err != -EAGAIN)
+			break;
+		if (!--tries)
+			return refuse(cause, EBUSY,
+				      "another process, such as snowflaked, is its admin");
+		sleep_ns(SF_NS_PER_MS);
+	}
+	if (err)
+		return failed(cause, "lock the file");
+	err = map_file(mapping, role, layout, cause);
+	if (role == SHM_LOCAL)
+		lock_file(mapping->fd, F_UNLCK);
+	return err;
+}
+
+static int identify(struct shm_mapping *mapping, const char *path, struct snowflake_cause *cause)
+{
 	struct stat status;
-	int err;
 
 	if (fstat(mapping->fd, &status))
 		return failed(cause, "examine the file");
 	if (!S_ISREG(status.st_mode))
 		return refuse(cause, ENOTTY, "it is not a regular file");
-	err = make_stamp(&mapping->stamp, status.st_ino, cause);
-	if (err)
-		return err;
-	if (role == SHM_READER || (role == SHM_LOCAL && is_set_up(mapping)))
-		return map_file(mapping, SHM_READER, layout, cause);
-
-	/* An admin keeps the lock. The users of local take it in turn, until one has set it up. */
-	err = lock_file(mapping->fd, role == SHM_ADMIN ? F_OFD_SETLK : F_OFD_SETLKW, F_WRLCK);
-	if (err == -EAGAIN)
-		return refuse(cause, EBUSY, "another process, such as snowflaked, is its admin");
-	if (err)
-		return failed(cause, "lock the file");
-	err = map_file(mapping, role, layout, cause);
-	if (role == SHM_LOCAL)
-		lock_file(mapping->fd, F_OFD_SETLK, F_UNLCK);
-	return err;
+	if (!status.st_nlink)
+		return refuse(cause, EIDRM,
+			      "the file has been removed; if it is mounted here, mount its folder");
+	errno = -snowflake_owner_find(&mapping->owner, mapping->fd, &status);
+	if (errno)
+		return failed(cause, "read /proc/sys/kernel/random/boot_id");
+	errno = -snowflake_place_init(&mapping->place, path, &status);
+	return errno ? failed(cause, "find the file's folder") : 0;
 }
 
 int snowflake_mapping_open(struct shm_mapping **mapping, const char *path, enum shm_role role,
@@ -225,13 +232,20 @@ int snowflake_mapping_open(struct shm_mapping **mapping, const char *path, enum 
 
 	if (!made)
 		return refuse(cause, ENOMEM, "out of memory");
+	/* All of local's users must see one clock, also those that a test tool deceives. */
+	made->read_clock = role == SHM_LOCAL ? snowflake_find_clock() : clock_gettime;
 	made->fd = open_file(path, role, cause);
-	err = made->fd < 0 ? made->fd : set_up(made, role, layout, cause);
-	if (err)
+	err = made->fd < 0 ? made->fd : identify(made, path, cause);
+	if (!err)
+		err = set_up(made, role, layout, cause);
+	if (err) {
 		snowflake_mapping_close(made);
-	else
-		*mapping = made;
-	return err;
+		return err;
+	}
+	/* Another file with the same slot may have been at this path until just now. */
+	sleep_ns(SF_NS_PER_MS - shm_mapping_now_ns(made) % SF_NS_PER_MS);
+	*mapping = made;
+	return 0;
 }
 
 void snowflake_mapping_close(struct shm_mapping *mapping)
@@ -241,23 +255,33 @@ void snowflake_mapping_close(struct shm_mapping *mapping)
 
 		if (mapping->file)
 			munmap(mapping->file, FILE_SIZE);
-		if (mapping->fd >= 0)
+		if (mapping->fd >= 0 && !mapping->left)
 			close(mapping->fd);
+		snowflake_place_free(&mapping->place);
 		free(mapping);
 		mapping = older;
 	}
 }
 
+void snowflake_mapping_leave(struct shm_mapping *mapping)
+{
+	mapping->left = true;
+	close(mapping->fd);
+}
+
 int snowflake_mapping_check(struct shm_mapping *mapping, s64 now_ms)
 {
 	struct stat status;
+	int err;
 
 	if (mapping->checked_ms == now_ms)
 		return 0;
-	if (fstat(mapping->fd, &status))
-		return -errno;
-	if (!status.st_nlink)
+	err = snowflake_place_check(&mapping->place, mapping->fd, &status);
+	/* Afterwards, because the descriptor may then have been another file's. */
+	if (mapping->left)
 		return -EIDRM;
+	if (err)
+		return err;
 	if (status.st_size < FILE_SIZE)
 		return -EUCLEAN;
 	mapping->checked_ms = now_ms;

@@ -3,8 +3,10 @@
 #ifndef SNOWFLAKE_SHM_MAPPING_H
 #define SNOWFLAKE_SHM_MAPPING_H
 
-#include "format.h"
+#include "device/vdso.h"
 #include "libsnowflake.h"
+#include "owner.h"
+#include "place.h"
 
 enum shm_role {
 	SHM_READER, /* creates nothing */
@@ -15,26 +17,43 @@ enum shm_role {
 struct shm_mapping {
 	struct shm_file *file;
 	int fd;
-	u64 stamp; /* what file->stamp is if the file is of this boot, and no copy */
+	struct shm_owner owner;
+	struct shm_place place;
+	snowflake_clock_fn *read_clock;
 
 	_Atomic s64 checked_ms;
-	struct shm_mapping *older; /* of a file that was removed; other threads may be in it */
+	_Atomic bool left;
+	struct shm_mapping *older; /* of a file that was left; other threads may be in it */
 };
 
-/* @layout is for a new file. */
+/*
+ * @layout is for a new file. -EBUSY if another process is its admin or, for
+ * local, has been setting it up for a second.
+ */
 int snowflake_mapping_open(struct shm_mapping **mapping, const char *path, enum shm_role role,
 			   const struct sf_layout *layout, struct snowflake_cause *cause);
 
 /* Closes the older ones too. */
 void snowflake_mapping_close(struct shm_mapping *mapping);
 
+/* Gives up the descriptor of a file that has a successor. Checks fail from then on. */
+void snowflake_mapping_leave(struct shm_mapping *mapping);
+
 /*
- * -EIDRM if the file has been removed, and -EUCLEAN if it has been truncated.
- * It looks once in each millisecond. That is enough to keep ids of a removed
- * file apart from those of its successor, which starts in a later millisecond
- * than the one in which it was made.
+ * -EIDRM if the file is no longer at its path, and -EUCLEAN if it has been
+ * truncated. It looks once in each millisecond. That is enough to keep its ids
+ * apart from those of its successor, since opening a file takes until a later
+ * millisecond than the one in which it was found.
  */
 int snowflake_mapping_check(struct shm_mapping *mapping, s64 now_ms);
+
+static inline s64 shm_mapping_now_ns(const struct shm_mapping *mapping)
+{
+	struct timespec now;
+
+	mapping->read_clock(CLOCK_REALTIME, &now);
+	return now.tv_sec * (1000LL * SF_NS_PER_MS) + now.tv_nsec;
+}
 
 /* A generator that has had no grant. */
 static inline struct sf_core shm_new_core(const struct sf_layout *layout)

@@ -159,9 +159,10 @@ static int tune(const struct shm_view *view, void *arg)
 
 static int finish_open(struct shm *shm, struct snowflake_cause *cause)
 {
+	const struct shm_owner *owner = &shm->generator.mapping->owner;
 	struct tuning tuning = { secure_getenv("SNOWFLAKE_PARAMETERS"), cause };
 
-	shm->source.identity = shm->generator.mapping->stamp;
+	shm->source.identity = owner->stamp ^ owner->mark << 1;
 	shm->source.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (shm->source.fd < 0 || getrandom(&shm->key, sizeof(shm->key), 0) < 0)
 		return -errno;
