@@ -52,6 +52,8 @@ $(CLIENT_JAR): $(call client_files,java)
 			$(foreach name,compiler jar resources,$(call maven_plugin,$(name))) package) && \
 		cp target/$(@F) $(CLIENTS_OUT)
 
+include userspace/clients/publish/build.mk
+
 LINTS += lint-python-client lint-go lint-node-types lint-java
 .PHONY: lint-python-client lint-go lint-node-types lint-java
 

@@ -5,10 +5,12 @@
   <groupId>snowflake</groupId>
   <artifactId>snowflake-device</artifactId>
   <version>0.2.0</version>
+  <name>snowflake-device</name>
   <description>Unique, time-ordered 64-bit ids from /dev/snowflake</description>
   <licenses>
     <license>
       <name>MIT</name>
+      <url>https://spdx.org/licenses/MIT.html</url>
     </license>
   </licenses>
 
