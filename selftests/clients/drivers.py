@@ -4,6 +4,20 @@
 A driver reads a command and its arguments from a line, separated by tabs, and answers with a
 line that starts with "ok", "unavailable", "config" or "invalid". Until its first "open" it uses
 the package's default generator, and so the environment.
+
+    open KEY=VALUE...  makes a generator with just these options, and uses it from then on
+    close              closes it
+    next N             N calls for one id; the ids follow "ok" and a tab, with spaces between
+    take N             one call for N ids
+    threads T N        "next N" in T threads at once, with a tab between their lists
+    decode ID          the Unix milliseconds, and NAME=VALUE for each field
+    bounds FROM TO     two ids, for a range in Unix milliseconds
+    refuse STATE MS    starts the package's "refuse", which "restore" ends
+    fake MS            starts its "fake" if need be, and freezes the test's clock at Unix time MS
+    unfake             ends both
+
+After "unavailable" come the state, the milliseconds to wait or 0, and the message. After "config"
+and "invalid" (a bad argument) comes the message.
 """
 import functools
 import os
