@@ -3,8 +3,11 @@ obj-m := snowflake.o
 snowflake-y := $(addprefix module/,main.o params.o generator.o grant.o status.o percpu.o \
 	reader.o device.o text.o ioctl.o sysfs.o core/cursor.o core/grant.o core/state.o)
 
-ccflags-y := -I$(src)/module -I$(src)/uapi -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt' \
-	-DSNOWFLAKE_VERSION=\"$(shell cat $(src)/VERSION)\"
+ccflags-y := -I$(src)/module -I$(src)/uapi -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+# A copy of the module's sources alone, as DKMS has, holds the script's answer in VERSION.
+sf_version = $(shell $(or $(wildcard $(src)/scripts/version),cat $(src)/VERSION))
+CFLAGS_module/main.o := -DSNOWFLAKE_VERSION=\"$(sf_version)\"
 
 # Distributions backport interfaces, so a kernel's version does not say what it has.
 # sf_probe NAME,HEADER,PATTERN defines SF_HAVE_NAME, for module/compat.h, if the header matches.

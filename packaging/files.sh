@@ -109,7 +109,8 @@ module_files() {
 
 dkms_files() {
 	into "$1" template "$DKMS" packaging/config/dkms.conf.in
-	into "$1" data "$DKMS" Kbuild VERSION
+	into "$1" data "$DKMS" Kbuild
+	"$1" data <(scripts/version) "$DKMS/VERSION"
 	# Without what a build in the source tree leaves there.
 	tree "$1" "$DKMS/module" module ! -name '.*' ! -name '*.o' ! -name '*.mod*'
 	tree "$1" "$DKMS/uapi" uapi -true

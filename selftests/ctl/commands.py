@@ -16,8 +16,8 @@ BOUNDS = ("bounds", "--layout", "twitter")
 
 class Usage(Case):
     def test_version(self):
-        version = (tap.ROOT / "VERSION").read_text()
-        self.assertEqual(self.ok("--version").out, f"snowflakectl {version}")
+        version = re.escape((tap.ROOT / "VERSION").read_text().strip())
+        self.assertRegex(self.ok("--version").out, rf"\Asnowflakectl {version}(\+[\w.]+)?\n\Z")
 
     def test_every_command_has_help_and_is_documented(self):
         names = re.findall(r"^  ([a-z]+) ", self.ok("--help").out, re.M)

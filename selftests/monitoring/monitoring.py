@@ -103,8 +103,9 @@ class RealDevice(Case):
                           if "dc=" in series or "grant" in series], [])
 
     def test_unloading_replaces_the_old_figures(self):
-        self.assertEqual(list(self.seen["unloaded"]),
-                         ["snowflake_device_up", "snowflake_metrics_timestamp_seconds"])
+        self.assertEqual([series.partition("{")[0] for series in self.seen["unloaded"]],
+                         ["snowflake_build_info", "snowflake_device_up",
+                          "snowflake_metrics_timestamp_seconds"])
         self.assertEqual(self.seen["unloaded"]["snowflake_device_up"], 0)
 
     def test_http_service_has_the_same_series(self):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-TESTS += selftests/packaging/install.py selftests/packaging/manuals.py
+TESTS += $(patsubst %,selftests/packaging/%.py,install manuals versions device_key)
 
 # ONLY=word runs the parts that have it in their name.
 INSTALL_PARTS := $(addprefix selftests/packaging/hosts/,debs.py containers.py rpms.py source.py \

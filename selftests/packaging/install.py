@@ -14,6 +14,7 @@ from pathlib import Path
 import tap
 
 VERSION = (tap.ROOT / "VERSION").read_text().strip()
+BUILT = subprocess.check_output([tap.ROOT / "scripts/version"], text=True)
 NAME = f"snowflake-{VERSION}"
 PROGRAMS = ["snowflakectl", "snowflaked", "snowflake-httpd"]
 FORBIDDEN = ("depmod dkms insmod ldconfig modprobe systemctl systemd-sysusers udevadm "
@@ -87,8 +88,9 @@ class Install(unittest.TestCase):
         self.addCleanup((TOP / "away").rename, SOURCE)
 
         for program in PROGRAMS:
-            self.assertEqual(run(prefix / "bin" / program, "--version"), f"{program} {VERSION}\n")
-        self.assertEqual(len(list(prefix.glob("lib/modules/*/extra/snowflake.ko"))), 1)
+            self.assertEqual(run(prefix / "bin" / program, "--version"), f"{program} {BUILT}")
+        (module,) = prefix.glob("lib/modules/*/extra/snowflake.ko")
+        self.assertEqual(run("/sbin/modinfo", "-F", "version", module), BUILT)
         self.assertIn(f'ExecStart="{prefix}/bin/snowflaked" run',
                       (prefix / "lib/systemd/system/snowflaked.service").read_text())
 
@@ -153,6 +155,7 @@ class Install(unittest.TestCase):
                       if re.match(f"{NAME}/(module/|uapi/|Kbuild$|VERSION$)", name)}
         self.assertEqual(set(files(self.out / f"src/snowflake-id-{VERSION}")),
                          wanted | {"dkms.conf"})
+        self.assertEqual((self.out / f"src/snowflake-id-{VERSION}/VERSION").read_text(), BUILT)
 
     def test_an_edited_setting_and_the_store_survive(self):
         kept = ["etc/snowflake/snowflaked.conf", "var/lib/snowflake/header"]

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "advice.h"
+#include "conf.h"
 #include "core/layout.h"
 #include "holders.h"
 #include "log.h"
@@ -30,8 +31,15 @@ static struct advice explain_missing(int err, const char *path)
 {
 	const char *variable = secure_getenv("SNOWFLAKE_DEVICE");
 	bool chosen = variable && *variable;
+	bool loaded = !access("/sys/class/snowflake/snowflake", F_OK);
 
-	if (access("/sys/class/snowflake/snowflake", F_OK))
+	if (!loaded && !chosen && access(CONFIG_PATH, R_OK) && errno == EACCES)
+		return advise(
+			TEXT("cannot open %s: the snowflake module is not loaded, and " CONFIG_PATH
+			     " is unreadable",
+			     path),
+			"run 'modprobe snowflake' as root; if that file names another device, let all read it, and keep the password in store_password_file");
+	if (!loaded)
 		return advise(
 			TEXT("cannot open %s: the snowflake module is not loaded", path),
 			TEXT("run 'modprobe snowflake' as root%s; for development, set SNOWFLAKE_DEVICE=local",

@@ -4,6 +4,7 @@
 
 #include "exposition.h"
 #include "snapshot.h"
+#include "version.h"
 
 void exposition_family(FILE *out, const char *name, const char *type, const char *help)
 {
@@ -104,6 +105,8 @@ int exposition_device(FILE *out)
 
 	if (err)
 		fprintf(out, "# The device cannot be read: %s.\n", snowflake_strerror(err));
+	exposition_metric(out, "build_info", "gauge", "1, with this program's version.",
+			  TEXT("version=\"%s\"", build_version), "%d", 1);
 	exposition_metric(out, "device_up", "gauge",
 			  "1 if the device could be read, 0 if not, as without the module.", "",
 			  "%d", !err);

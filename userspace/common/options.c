@@ -6,6 +6,7 @@
 
 #include "log.h"
 #include "options.h"
+#include "version.h"
 
 const char *usage_command;
 
@@ -78,7 +79,7 @@ static size_t take_option(char **args, const struct syntax *syntax)
 		return 1;
 	}
 	if (!strcmp(option->name, "--version"))
-		printf("%s " SNOWFLAKE_VERSION "\n", program_invocation_short_name);
+		printf("%s %s\n", program_invocation_short_name, build_version);
 	else
 		syntax->help();
 	finish(EXIT_SUCCESS);

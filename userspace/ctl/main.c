@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands/commands.h"
+#include "common/conf.h"
 #include "common/log.h"
 
 /* The first is the default. */
@@ -34,6 +35,7 @@ static void print_help(void)
 	       "  --version  print the version\n\n"
 	       "SNOWFLAKE_DEVICE names another source of ids: a path, shm:PATH, or local.\n"
 	       "SNOWFLAKE_LAYOUT is the default for --layout.\n"
+	       "They override device and layout in " CONFIG_PATH ".\n"
 	       "Exit status: 0 success, 1 failure, 2 bad usage.\n");
 }
 
@@ -49,6 +51,7 @@ int main(int argc, char **argv)
 {
 	char **args = argv + (argc > 0);
 
+	conf_export_default();
 	if (args[0] && args[1] && !strcmp(args[0], "help"))
 		run_command(find_command(args[1]), (char *[]){ "--help", NULL });
 	if (args[0] &&

@@ -9,9 +9,6 @@
 #include "common/log.h"
 
 #define SLOT_MAX ((1 << RECORD_SLOT_BITS) - 1)
-#define BLANKS	 " \t"
-#define SPACES	 BLANKS "\v\f"
-#define NBSP	 "\xc2\xa0"
 #define DAY_MS	 86400000LL
 
 struct key {
@@ -128,6 +125,9 @@ static const struct key keys[] = {
 	{ KEY(run_as), parse_string },
 	{ KEY(runtime_dir), parse_path },
 	{ KEY(metrics_file), parse_path },
+	{ KEY(device), parse_string },
+	{ KEY(layout), parse_string },
+	{ KEY(parameters), parse_string },
 };
 
 void config_init(struct config *config)
@@ -147,56 +147,30 @@ void config_destroy(struct config *config)
 
 struct parser {
 	struct config *config;
-	const char *section;
-	int number; /* of the line */
 	int set_at[ARRAY_SIZE(keys)];
 };
 
-static bool starts_comment(char c)
+static bool parse_line(void *context, const struct conf_line *line)
 {
-	return c == '#' || c == ';';
-}
-
-/* Cuts the value out of @text, which follows the '='. NULL if its quotes are wrong. */
-static char *cut_value(char *text)
-{
-	char *value = text + strspn(text, BLANKS), *end, *after;
-
-	if (*value == '"' || *value == '\'') {
-		end = strchr(value + 1, *value);
-		if (!end)
-			return NULL;
-		after = end + 1 + strspn(end + 1, BLANKS);
-		*end = '\0';
-		return !*after || starts_comment(*after) ? value + 1 : NULL;
-	}
-	for (end = value; *end; end++) {
-		if (starts_comment(*end) && isblank((unsigned char)end[-1]))
-			break;
-	}
-	while (end > value && isblank((unsigned char)end[-1]))
-		end--;
-	*end = '\0';
-	return value;
-}
-
-static bool parse_pair(struct parser *parser, const char *name, const char *value)
-{
+	const char *name = line->name, *value = line->value;
+	struct parser *parser = context;
 	struct config *config = parser->config;
 	size_t i = 0;
 
-	if (*parser->section && strcasecmp(parser->section, "snowflaked") != 0)
-		return reject(config, "unknown section [%.80s]; keys need none", parser->section);
+	if (line->fault)
+		return reject(config, "%s", line->fault);
+	if (*line->section && strcasecmp(line->section, "snowflaked") != 0)
+		return reject(config, "unknown section [%.80s]; keys need none", line->section);
 	while (i < ARRAY_SIZE(keys) && strcasecmp(name, keys[i].name) != 0)
 		i++;
 	/* Only the first word is shown: in a line that lacks its '=', a password may follow. */
 	if (i == ARRAY_SIZE(keys))
-		return reject(config, "unknown key '%.*s'", (int)strcspn(name, BLANKS), name);
+		return reject(config, "unknown key '%.*s'", (int)strcspn(name, " \t"), name);
 	if (parser->set_at[i])
 		return reject(config, "%s was already set on line %d", name, parser->set_at[i]);
-	parser->set_at[i] = parser->number;
+	parser->set_at[i] = line->number;
 	if (!strcmp(keys[i].name, "store"))
-		config->store_line = parser->number;
+		config->store_line = line->number;
 
 	if (!value)
 		return reject(config, "the quotes must enclose the whole value of %s", name);
@@ -205,55 +179,12 @@ static bool parse_pair(struct parser *parser, const char *name, const char *valu
 	return keys[i].parse(config, &keys[i], value);
 }
 
-static bool parse_line(struct parser *parser, char *line)
-{
-	const char *value;
-	char *end;
-
-	/* Text pasted from a web page has no-break spaces. Those in quotes are kept. */
-	for (char *c = line; *c && *c != '"' && *c != '\''; c++) {
-		if (!strncmp(c, NBSP, strlen(NBSP)))
-			memset(c, ' ', strlen(NBSP));
-	}
-	line += strspn(line, SPACES);
-	while (!strncmp(line, CONFIG_BOM, strlen(CONFIG_BOM)))
-		line += strlen(CONFIG_BOM) + strspn(line + strlen(CONFIG_BOM), SPACES);
-	if (!*line || starts_comment(*line))
-		return true;
-
-	end = strpbrk(line, *line == '[' ? "]" : "=:");
-	if (!end)
-		return reject(parser->config, "expected 'key = value'");
-	if (*line == '[') {
-		*end = '\0';
-		parser->section = line + 1;
-		return true;
-	}
-	value = cut_value(end + 1);
-	while (end > line && strchr(SPACES, end[-1]))
-		end--;
-	*end = '\0';
-	return parse_pair(parser, line, value);
-}
-
 bool config_parse(struct config *config, const char *text, size_t length)
 {
-	struct parser parser = { .config = config, .section = "" };
-	char *copy = must(calloc(1, length + 1)), *next;
-	bool valid = true;
+	struct parser parser = { .config = config };
+	int number = conf_each(text, length, parse_line, &parser);
 
-	for (char *line = memcpy(copy, text, length); valid && line < copy + length; line = next) {
-		char *stop = line + strcspn(line, "\r\n");
-		bool nul = !*stop && stop < copy + length;
-
-		next = stop + (strncmp(stop, "\r\n", 2) ? 1 : 2);
-		*stop = '\0';
-		parser.number++;
-		valid = nul ? reject(config, "there is a NUL byte; save it as UTF-8, not UTF-16") :
-			      parse_line(&parser, line);
-	}
-	free(copy);
-	return valid || reject(config, "line %d: %s", parser.number, TEXT("%s", config->error));
+	return !number || reject(config, "line %d: %s", number, TEXT("%s", config->error));
 }
 
 bool config_read_environment(struct config *config)

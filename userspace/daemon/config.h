@@ -2,14 +2,11 @@
 #ifndef SNOWFLAKED_CONFIG_H
 #define SNOWFLAKED_CONFIG_H
 
+#include "common/conf.h"
 #include "daemon/record/record.h"
 #include "text/text.h"
 
-#define CONFIG_PATH	  "/etc/snowflake/snowflaked.conf"
-#define CONFIG_SIZE_MAX	  (1 << 20)
 #define CONFIG_ERROR_SIZE 512
-/* Some editors start a UTF-8 file with it. */
-#define CONFIG_BOM "\xef\xbb\xbf"
 
 /* Values of dc and worker. */
 #define CONFIG_UNSET   (-1)
@@ -35,6 +32,7 @@ struct config {
 	char *run_as;
 	char *runtime_dir;
 	char *metrics_file;
+	char *device, *layout, *parameters; /* the library gets these through conf_export() */
 
 	int store_line; /* so that the store's complaint about its URL can give the line */
 	char error[CONFIG_ERROR_SIZE]; /* why a function below returned false; never a secret */

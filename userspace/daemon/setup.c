@@ -31,6 +31,7 @@ static void read_config(const char *given)
 	if (err)
 		die("cannot read %s: %s", path, strerror(-err));
 	valid = config_parse(&config, text, length);
+	conf_export(text, length);
 	free(text);
 	if (!valid)
 		die("%s, %s", path, config.error);

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "common/advice.h"
+#include "common/conf.h"
 #include "common/log.h"
 #include "httpd/routes/routes.h"
 #include "httpd/server/access.h"
@@ -51,6 +52,7 @@ int main(UNUSED int argc, char **argv)
 	struct listener listener;
 
 	options_read(argv + 1);
+	conf_export_default();
 	log_in_background();
 	access_init();
 	listener_open(&listener);

@@ -244,6 +244,7 @@ components:
               description: Refused reads by all programs of the host, for each state.
               additionalProperties: {type: integer, format: int64}
         token_required: {type: boolean}
+        version: {type: string, description: As snowflake-httpd --version prints it.}
         decoder:
           type: object
           required: [layouts, encodings]

@@ -71,7 +71,7 @@ static void check_module(void)
 			"not loaded");
 	else if (!file_read_line("/sys/module/snowflake/version", line, sizeof(line)))
 		finding(OK, NULL, "loaded");
-	else if (strcmp(line, SNOWFLAKE_VERSION) != 0)
+	else if (strcmp(strndupa(line, strcspn(line, "+")), SNOWFLAKE_VERSION) != 0)
 		finding(WARN, "finish the upgrade: reload the module, or reboot",
 			"version %s is loaded, and snowflakectl is " SNOWFLAKE_VERSION, line);
 	else

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/advice.h"
+#include "common/version.h"
 #include "httpd/server/device.h"
 #include "httpd/server/options.h"
 #include "routes.h"
@@ -118,5 +119,6 @@ enum MHD_Result route_status(struct request *request)
 	put(body, "device", known ? device_json(known, &now.stats) : NULL);
 	put(body, "token_required", json_boolean(options.token_file));
 	put(body, "decoder", names_json());
+	put(body, "version", json_string(build_version));
 	return reply(request, MHD_HTTP_OK, response_json(body));
 }

@@ -11,7 +11,7 @@ resources:
   # Leave this out if the nodes run the systemd unit.
   - snowflaked.yaml
 images:
-  - {name: snowflake-id, newName: registry.example.com/snowflake-id, newTag: latest}
+  - {name: snowflake-id, newName: registry.example.com/snowflake-id, newTag: 0.2.0}
 configMapGenerator:
   - name: snowflaked
     literals:

@@ -10,7 +10,7 @@ resources:
   - deployment.yaml
   - service.yaml
 images:
-  - {name: snowflake-id, newName: registry.example.com/snowflake-id, newTag: latest}
+  - {name: snowflake-id, newName: registry.example.com/snowflake-id, newTag: 0.2.0}
 configMapGenerator:
   - name: snowflaked
     literals:
