@@ -277,8 +277,10 @@ int snowflake_mapping_check(struct shm_mapping *mapping, s64 now_ms)
 	if (mapping->checked_ms == now_ms)
 		return 0;
 	err = snowflake_place_check(&mapping->place, mapping->fd, &status);
+	if (err == -EIDRM)
+		mapping->gone = true;
 	/* Afterwards, because the descriptor may then have been another file's. */
-	if (mapping->left)
+	if (mapping->gone)
 		return -EIDRM;
 	if (err)
 		return err;

@@ -22,7 +22,8 @@ struct shm_mapping {
 	snowflake_clock_fn *read_clock;
 
 	_Atomic s64 checked_ms;
-	_Atomic bool left;
+	/* It has been missed at its path; and it has a successor, so that @fd is closed. */
+	_Atomic bool gone, left;
 	struct shm_mapping *older; /* of a file that was left; other threads may be in it */
 };
 
@@ -36,14 +37,15 @@ int snowflake_mapping_open(struct shm_mapping **mapping, const char *path, enum 
 /* Closes the older ones too. */
 void snowflake_mapping_close(struct shm_mapping *mapping);
 
-/* Gives up the descriptor of a file that has a successor. Checks fail from then on. */
+/* Gives up the descriptor of a file that is gone, and has a successor. */
 void snowflake_mapping_leave(struct shm_mapping *mapping);
 
 /*
  * -EIDRM if the file is no longer at its path, and -EUCLEAN if it has been
  * truncated. It looks once in each millisecond. That is enough to keep its ids
  * apart from those of its successor, since opening a file takes until a later
- * millisecond than the one in which it was found.
+ * millisecond than the one in which it was found. So a file that comes back must
+ * be opened again.
  */
 int snowflake_mapping_check(struct shm_mapping *mapping, s64 now_ms);
 
