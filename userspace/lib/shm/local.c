@@ -2,6 +2,7 @@
 /* Where the source "local" keeps its file. The language packages use the same folder. */
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,6 +38,26 @@ static int prepare(char path[PATH_MAX], const struct sf_layout *layout,
 	return 0;
 }
 
+/* Only a sign of production, so it does not refuse: tests run in pods too. */
+static void warn_once(void)
+{
+	static atomic_flag looked = ATOMIC_FLAG_INIT;
+	const char *pod = secure_getenv("KUBERNETES_SERVICE_HOST"), *sign;
+	struct stat status;
+
+	if (atomic_flag_test_and_set(&looked))
+		return;
+	if (!lstat("/run/snowflaked", &status) || !lstat("/run/snowflake/ids", &status))
+		sign = "this host runs snowflaked";
+	else if (pod && *pod)
+		sign = "this is a Kubernetes pod";
+	else
+		return;
+	fprintf(stderr,
+		"snowflake: SNOWFLAKE_DEVICE=local is for development, but %s; its ids can equal those of other hosts, containers and users\n",
+		sign);
+}
+
 int snowflake_local_open(struct shm_mapping **mapping, const struct sf_layout *layout,
 			 struct snowflake_cause *cause)
 {
@@ -53,5 +74,7 @@ int snowflake_local_open(struct shm_mapping **mapping, const struct sf_layout *l
 		else if (err != -ENOENT && err != -EIDRM)
 			break;
 	}
+	if (!err)
+		warn_once();
 	return err;
 }
