@@ -86,6 +86,23 @@ TEST(text_in_any_form_and_any_pieces)
 	}
 }
 
+TEST(a_quoted_cell_may_hold_what_looks_like_rows)
+{
+	struct file file = { .bytes =
+				     "id,note\n1724551110972293162,\"tracking:\nJD0146000031,sent\n"
+				     "1724551110972293163,x\"\n7,\n" };
+	struct snowflake_reader *reader;
+	struct snowflake_item item;
+
+	file.size = strlen(file.bytes);
+	ASSERT_EQ(0, snowflake_reader_open(&reader, SNOWFLAKE_FORMAT_CSV, "id", dribble, &file));
+	ASSERT_EQ(0, snowflake_reader_next(reader, &item, NULL));
+	EXPECT_EQ(0, strncmp("1724551110972293162", item.text, item.length));
+	ASSERT_EQ(0, snowflake_reader_next(reader, &item, NULL));
+	EXPECT_EQ(5, item.line);
+	snowflake_reader_close(reader);
+}
+
 TEST(raw_in_any_pieces)
 {
 	struct file file = { .size = 8 * 2000 + 3 };

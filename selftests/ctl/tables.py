@@ -108,6 +108,15 @@ class NoRowIsLost(Tables):
         self.fails("ambiguous", data, "--column", "id")
         self.assertEqual(self.ids(data, "--column", "id", "--quoting", "csv"), [A])
 
+    def test_only_a_plausible_id_makes_quoting_ambiguous(self):
+        for number in "JD0146000031", "1234567890123", "123456789012345", 9 * 10**18, "9" * 22:
+            data = f'id,note\n{A},"tracking:\n{number},sent"\n'
+            self.assertEqual(self.ids(data, "--column", "id"), [A], number)
+        self.assertEqual(self.ids(f'id,to\n,"Ann\n12, Main Street"\n{A},x\n', "--column", "id"), [A])
+        # Where the file's own ids are not plausible, nor need the hidden one be.
+        for own, hidden in (5, 6), (9 * 10**18, 9 * 10**18 + 1), ("", A):
+            self.fails("ambiguous", f'id,note\n{own},"see\n{hidden},x"\n', "--column", "id")
+
     def test_random_notes_in_each_way_of_quoting(self):
         """Every id is read, or the status is 1. With --quoting, every id is read."""
         def enclosed(cell):

@@ -87,6 +87,15 @@ int decoder_decode(const struct decoder *decoder, const struct id_bits *bits,
 	return 0;
 }
 
+bool decoder_is_plausible(const struct decoder *decoder, const struct snowflake_decoded *decoded)
+{
+	int64_t ms = decoded->unix_ms;
+
+	return ms == SNOWFLAKE_NO_TIME ||
+	       (ms >= YEAR_2010_MS && ms <= snowflake_now_ms() + DAY_MS &&
+		(decoded->bits != 64 || ms >= decoder->layout.epoch_ms + DAY_MS));
+}
+
 size_t decoder_readings(const struct id_bits *bits, struct reading readings[MAX_READINGS])
 {
 	size_t layouts = bits->kind == SNOWFLAKE_KIND_SNOWFLAKE ? MAX_READINGS : 1;
@@ -95,16 +104,12 @@ size_t decoder_readings(const struct id_bits *bits, struct reading readings[MAX_
 
 	for (size_t i = 0; i < layouts && snowflake_layout_name(i); i++) {
 		struct reading reading;
-		int64_t ms;
 		size_t place;
 
 		snowflake_parse_layout(snowflake_layout_name(i), &decoder.layout, NULL);
 		if (decoder_decode(&decoder, bits, &reading.decoded, NULL))
 			continue;
-		ms = reading.decoded.unix_ms;
-		reading.plausible = ms == SNOWFLAKE_NO_TIME ||
-				    (ms >= YEAR_2010_MS && ms <= snowflake_now_ms() + DAY_MS &&
-				     (layouts == 1 || ms >= decoder.layout.epoch_ms + DAY_MS));
+		reading.plausible = decoder_is_plausible(&decoder, &reading.decoded);
 		place = reading.plausible ? plausible++ : count;
 		memmove(&readings[place + 1], &readings[place],
 			(count++ - place) * sizeof(reading));

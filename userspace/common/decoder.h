@@ -49,11 +49,13 @@ int decoder_parse(const struct decoder *decoder, const char *text, size_t length
 int decoder_decode(const struct decoder *decoder, const struct id_bits *bits,
 		   struct snowflake_decoded *decoded, struct snowflake_cause *cause);
 
+/* The time is after 2009 and the layout's first day, and at most a day ahead. */
+bool decoder_is_plausible(const struct decoder *decoder, const struct snowflake_decoded *decoded);
+
 #define MAX_READINGS 8
 
 struct reading {
 	struct snowflake_decoded decoded;
-	/* The time is after 2009 and the layout's first day, and at most a day ahead. */
 	bool plausible;
 };
 

@@ -43,15 +43,27 @@ bool is_value(const struct input *input, struct span cell)
 	return is_null(cell) || parse_cell(input, cell, &bits);
 }
 
-bool has_id_cell(const struct input *input, struct span line)
+enum csv_likeness judge_cell(const void *input, struct span cell)
 {
+	const struct decoder *decoder = &((const struct input *)input)->format->decoder;
+	struct snowflake_decoded id;
 	struct id_bits bits;
 
+	if (!parse_cell(input, cell, &bits))
+		return CSV_NO_ID;
+	if (!bits.kind && bits.id < SMALLEST_ID)
+		return CSV_SMALL_NUMBER;
+	if (decoder_decode(decoder, &bits, &id, NULL) || !decoder_is_plausible(decoder, &id))
+		return CSV_LARGE_NUMBER;
+	return CSV_PLAUSIBLE_ID;
+}
+
+bool has_id_cell(const struct input *input, struct span line)
+{
 	for (const char *at = line.at;; at++) {
 		if (at < line.end && !strchr(CSV_DELIMITERS, *at))
 			continue;
-		if (parse_cell(input, (struct span){ line.at, at }, &bits) &&
-		    (bits.kind || bits.id >= SMALLEST_ID))
+		if (judge_cell(input, (struct span){ line.at, at }) >= CSV_LARGE_NUMBER)
 			return true;
 		if (at == line.end)
 			return false;

@@ -5,6 +5,8 @@
 
 #include "input.h"
 
+#define SAME_NAME "%zu columns have that name; give the position of one"
+
 static inline struct span trimmed(struct span text)
 {
 	return snowflake_span_trim(text.at, span_length(text));
@@ -18,6 +20,9 @@ bool is_null(struct span cell);
 
 /* Whether @cell is a null, or an id of any size. */
 bool is_value(const struct input *input, struct span cell);
+
+/* For struct csv. */
+enum csv_likeness judge_cell(const void *input, struct span cell);
 
 /* Whether any cell of @line is surely an id, so that the line is no heading or title. */
 bool has_id_cell(const struct input *input, struct span line);

@@ -141,29 +141,22 @@ void drawn_gap(struct drawn *drawn, struct lines *lines)
 	drawn->after_gap = true;
 }
 
-/* The wanted column's position from 1, or 0. A name in the same letter case beats one in another. */
+/* The wanted column's position from 1, or 0. */
 static int find_column(const struct input *input, const struct rule *rule, struct span line,
 		       size_t *position, struct snowflake_cause *cause)
 {
-	const char *name = input->format->column ?: "id";
-	size_t matches[2] = { 0 }, last[2] = { 0 };
+	struct heading heading = { .name = input->format->column ?: "id" };
 	struct span cell;
 
 	/* Cutting takes a pass over the line for each column. */
 	if (span_length(line) > SNOWFLAKE_MAX_LINE * 4 && rule->columns > 64)
 		return refuse(cause, EINVAL, "a heading of over 64 columns is longer than 256 KiB");
-	for (size_t i = 0; i < rule->columns; i++) {
-		if (cut_cell(rule, i, line, &cell) && snowflake_span_is(trimmed(cell), name)) {
-			bool exact = !memcmp(trimmed(cell).at, name, strlen(name));
-
-			matches[exact]++;
-			last[exact] = i + 1;
-		}
-	}
-	*position = last[1] ?: last[0];
-	if ((matches[1] ?: matches[0]) > 1)
-		return refuse(cause, EINVAL, "%zu columns have that name; give the position of one",
-			      matches[1] ?: matches[0]);
+	for (size_t i = 0; i < rule->columns; i++)
+		if (cut_cell(rule, i, line, &cell))
+			snowflake_heading_try(&heading, cell, i);
+	*position = heading.matches ? heading.index + 1 : 0;
+	if (heading.matches > 1)
+		return refuse(cause, EINVAL, SAME_NAME, heading.matches);
 	return 0;
 }
 

@@ -228,8 +228,7 @@ static int find_table(struct reader *reader, struct snowflake_cause *cause)
 	if (found)
 		return found;
 	if (matches > 1)
-		return refuse(cause, EINVAL, "%zu columns have that name; give the position of one",
-			      matches);
+		return refuse(cause, EINVAL, SAME_NAME, matches);
 	if (matches) {
 		reader->shape = DELIMITED;
 	} else if (read_labelled(reader, "=")) {
@@ -362,6 +361,8 @@ int input_read(struct input *input, struct snowflake_cause *cause)
 
 	reader->lines.input = input;
 	reader->csv.quoting = input->format->quoting;
+	reader->csv.judge = judge_cell;
+	reader->csv.context = input;
 	err = read_lines(reader, cause);
 	if (err && !reader->found && reader->json_line)
 		err = refuse(cause, EINVAL,

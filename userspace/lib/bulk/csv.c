@@ -20,6 +20,21 @@ struct span snowflake_csv_take(struct span *line, char delimiter)
 	return cell;
 }
 
+void snowflake_heading_try(struct heading *heading, struct span cell, size_t index)
+{
+	bool exact;
+
+	cell = snowflake_span_trim(cell.at, span_length(cell));
+	if (!snowflake_span_is(cell, heading->name))
+		return;
+	exact = !memcmp(cell.at, heading->name, span_length(cell));
+	if (exact < heading->exact)
+		return;
+	heading->matches = exact > heading->exact ? 1 : heading->matches + 1;
+	heading->index = index;
+	heading->exact = exact;
+}
+
 size_t snowflake_csv_heading(struct csv *csv, struct span line, const char *delimiters,
 			     const char *name)
 {
@@ -27,23 +42,15 @@ size_t snowflake_csv_heading(struct csv *csv, struct span line, const char *deli
 
 	snowflake_span_take(&line, "\ufeff");
 	for (; *delimiters; delimiters++) {
-		/* [1] is for names in the same letter case, which beat those in another. */
-		size_t matches[2] = { 0 }, index[2] = { 0 }, columns = 0;
+		struct heading heading = { .name = name };
+		size_t columns = 0;
 
-		for (struct span rest = line; rest.at; columns++) {
-			struct span cell = snowflake_csv_take(&rest, *delimiters);
-
-			cell = snowflake_span_trim(cell.at, span_length(cell));
-			if (snowflake_span_is(cell, name)) {
-				bool exact = !memcmp(cell.at, name, span_length(cell));
-
-				matches[exact]++;
-				index[exact] = columns;
-			}
-		}
-		if ((matches[0] || matches[1]) && (!found || columns > csv->columns)) {
-			found = matches[1] ?: matches[0];
-			csv->index = index[matches[1] > 0];
+		for (struct span rest = line; rest.at; columns++)
+			snowflake_heading_try(&heading, snowflake_csv_take(&rest, *delimiters),
+					      columns);
+		if (heading.matches && (!found || columns > csv->columns)) {
+			found = heading.matches;
+			csv->index = heading.index;
 			csv->columns = columns;
 			csv->delimiter = columns > 1 ? *delimiters : '\n';
 		}
@@ -51,22 +58,22 @@ size_t snowflake_csv_heading(struct csv *csv, struct span line, const char *deli
 	return found;
 }
 
-/* The length of @cell if it could be an id in some encoding, else 0. */
-static size_t id_length(struct span cell)
+/* Whether @cell could be a real id in some encoding. It is asked of every cell, so it is quick. */
+static bool has_id_shape(struct span cell)
 {
 	size_t digits = 0, length;
 
 	cell = snowflake_span_trim(cell.at, span_length(cell));
+	length = span_length(cell);
+	if (length < LONG_ID_LENGTH || length > 36)
+		return false;
 	for (const char *at = cell.at; at < cell.end; at++) {
 		if (!is_digit(*at) && !is_letter(*at) && *at != '-')
-			return 0;
+			return false;
 		digits += is_digit(*at);
 	}
-	length = span_length(cell);
 	/* A word is none, and only a UUID has hyphens after its start; a date does not count. */
-	if (!digits || length > 36 || (length < 36 && memchr(cell.at + 1, '-', length - 1)))
-		return 0;
-	return length;
+	return digits && (length == 36 || !memchr(cell.at + 1, '-', length - 1));
 }
 
 struct row {
@@ -101,7 +108,7 @@ static void note_other_id(const struct csv *csv, struct row *row, struct span ce
 {
 	if (csv->index && row->cells != csv->index + 1 && span_length(cell) >= LONG_ID_LENGTH &&
 	    (csv->quoting == CSV_UNKNOWN || csv->quoting == CSV_PLAIN) && row->cells > 1 &&
-	    id_length(cell) >= LONG_ID_LENGTH)
+	    has_id_shape(cell))
 		row->other_ids |= column_bit(row->cells - 1);
 }
 
@@ -139,41 +146,47 @@ static void split_line(struct csv *csv, struct row *row, struct span line)
 	note_other_id(csv, row, (struct span){ cell, line.end });
 }
 
+static enum csv_likeness likelier(enum csv_likeness a, enum csv_likeness b)
+{
+	return a > b ? a : b;
+}
+
 /*
  * PostgreSQL's COPY and mysql do not quote, and MySQL's OUTFILE writes \" for a quote. In their
  * files, what looks like a quoted cell may cover whole rows. This takes @line for a row of its own,
- * and returns a bit for the length of each other id that it could then have.
+ * and says how much the best of its other candidates looks like an id.
  */
-static uint64_t hidden_ids(const struct csv *csv, const struct row *row, struct span line)
+static enum csv_likeness hidden_id(const struct csv *csv, const struct row *row, struct span line)
 {
+	enum csv_likeness best = CSV_NO_ID;
 	size_t cells = 1, spare;
-	uint64_t lengths = 0;
 
 	for (const char *at = line.at; at < line.end; at++)
 		cells += *at == csv->delimiter;
 	/* A short line may be a row that goes on, but an id alone is taken for text. */
 	if (cells <= csv->index || (cells < csv->columns && (cells == 1 || row->start)))
-		return 0;
+		return CSV_NO_ID;
 	/* Each spare delimiter may be inside an earlier cell, and so move the id to the right. */
 	spare = csv->columns && cells > csv->columns ? cells - csv->columns : 0;
 	if (spare && row->start)
-		return 0;
+		return CSV_NO_ID;
 	for (size_t i = 0; i <= csv->index + spare; i++) {
 		const char *end = memchr(line.at, csv->delimiter, span_length(line)) ?: line.end;
 
 		if (i >= csv->index && line.at != row->start)
-			lengths |= 1ULL << id_length((struct span){ line.at, end });
+			best = likelier(best,
+					csv->judge(csv->context, (struct span){ line.at, end }));
 		line.at = end + (end < line.end);
 	}
-	return lengths & ~low_bits(cells < csv->columns ? LONG_ID_LENGTH : 1);
+	return cells < csv->columns && best == CSV_SMALL_NUMBER ? CSV_NO_ID : best;
 }
 
 int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, struct span *cell,
 		      struct snowflake_cause *cause)
 {
 	struct row row = { .cells = 1 };
-	uint64_t hidden = 0, moved;
-	size_t length;
+	enum csv_likeness hidden = CSV_NO_ID;
+	uint64_t moved;
 
 	for (;;) {
 		if (span_length(line) > CSV_MAX_LINE) {
@@ -182,7 +195,7 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 		}
 		split_line(csv, &row, line);
 		if (csv->quoting == CSV_UNKNOWN && (row.covered || row.open_quote))
-			hidden |= hidden_ids(csv, &row, line);
+			hidden = likelier(hidden, hidden_id(csv, &row, line));
 		if (!(row.open_quote || row.escaped) ||
 		    !snowflake_stream_line(stream, CSV_MAX_LINE, &line))
 			break;
@@ -197,9 +210,8 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 		return -ENOMSG;
 	*cell = (struct span){ csv->cell, csv->cell + row.length };
 
-	/* Beside a long id, the 12 of "12, Main Street" is no id. */
-	length = id_length(*cell);
-	if (hidden >> (length >= LONG_ID_LENGTH ? LONG_ID_LENGTH : 0))
+	/* Beside a real id, neither the 12 of "12, Main Street" nor a parcel's number is one. */
+	if (hidden && hidden >= (csv->judge(csv->context, *cell) ?: CSV_LARGE_NUMBER))
 		return refuse(cause, EBADMSG,
 			      "the quoting is ambiguous: a quoted cell here may hide other rows");
 
@@ -211,7 +223,7 @@ int snowflake_csv_row(struct csv *csv, struct stream *stream, struct span line, 
 	if (csv->headless && row.cells != csv->columns)
 		return refuse(cause, EBADMSG, "the first row has %zu cells, and this row has %zu",
 			      csv->columns, row.cells);
-	csv->has_id = length >= LONG_ID_LENGTH;
+	csv->has_id = has_id_shape(*cell);
 	csv->other_ids = row.other_ids;
 	/* Spare delimiters move an id to the right, and a line end in a cell moves it to the left. */
 	moved = row.cells > csv->columns ? ~(column_bit(csv->index) - 1) :

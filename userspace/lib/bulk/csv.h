@@ -12,7 +12,7 @@
 #define CSV_ID_COLUMNS		 64
 
 enum csv_quoting {
-	/* As CSV_RFC, but a row is refused if its quotes may hide other rows. */
+	/* As CSV_RFC, but a row is refused if its quotes may hide another row's id. */
 	CSV_UNKNOWN,
 	/* RFC 4180: quotes enclose a cell, and a quote in it is doubled. */
 	CSV_RFC,
@@ -21,8 +21,20 @@ enum csv_quoting {
 	CSV_PLAIN,
 };
 
+/* How much a cell looks like an id. */
+enum csv_likeness {
+	CSV_NO_ID,
+	CSV_SMALL_NUMBER,
+	/* Its time is not plausible, but the layout may be wrong. */
+	CSV_LARGE_NUMBER,
+	CSV_PLAUSIBLE_ID,
+};
+
 struct csv {
 	enum csv_quoting quoting;
+	/* Needed for CSV_UNKNOWN alone. */
+	enum csv_likeness (*judge)(const void *context, struct span cell);
+	const void *context;
 	/* '\n' for a table of one column. */
 	char delimiter;
 	/* The wanted column, from 0, and the number of columns. The first row fills in a 0. */
@@ -39,6 +51,17 @@ struct csv {
 	uint64_t other_ids;
 	char cell[SNOWFLAKE_MAX_LINE];
 };
+
+/* The search for a name among the cells of a heading. Start with zeroes and @name. */
+struct heading {
+	const char *name;
+	/* How many cells have the name, and the last of them. */
+	size_t matches, index;
+	/* They have it in the same letter case, which beats any other. */
+	bool exact;
+};
+
+void snowflake_heading_try(struct heading *heading, struct span cell, size_t index);
 
 /* Takes a cell off the front of @line, with its quotes. Sets @line->at to NULL after the last. */
 struct span snowflake_csv_take(struct span *line, char delimiter);

@@ -34,6 +34,7 @@ int snowflake_reader_open(struct snowflake_reader **reader, unsigned int format,
 		return -ENOMEM;
 	}
 	made->format = format;
+	made->csv.quoting = CSV_RFC;
 	made->stream.source = source;
 	made->stream.context = context;
 	made->stream.started = format == SNOWFLAKE_FORMAT_RAW;

@@ -20,8 +20,8 @@ enum snowflake_format {
 	/*
 	 * One column of a table with commas, semicolons, tabs or bars. Up to 100
 	 * lines may precede the heading. Rows with nothing in them are skipped.
-	 * A row is refused if its quotes may hide other rows, or if one of its
-	 * lines is longer than 64 MiB.
+	 * Quotes are those of RFC 4180. A row is refused if one of its lines is
+	 * longer than 64 MiB.
 	 */
 	SNOWFLAKE_FORMAT_CSV = 1,
 	/* 8 bytes an item, as the device gives them. */
