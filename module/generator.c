@@ -72,7 +72,7 @@ void sf_consumer_init(struct sf_consumer *consumer)
 void sf_consumer_destroy(struct sf_consumer *consumer)
 {
 	spin_lock(&sf_gen.lock);
-	sf_core_forget(&sf_gen.core, &consumer->share);
+	sf_share_close(&sf_gen.sharing, &consumer->share);
 	spin_unlock(&sf_gen.lock);
 }
 
@@ -109,7 +109,7 @@ int sf_generator_cut(struct sf_consumer *consumer, struct sf_ask *ask, struct sf
 	spin_lock(&sf_gen.lock);
 	sf_read_clocks(ask);
 	old_ms = sf_gen.core.last_ms;
-	err = sf_core_cut(&sf_gen.core, &consumer->share, ask, run);
+	err = sf_core_cut(&sf_gen.core, &sf_gen.sharing, &consumer->share, ask, run);
 	sf_note_cut(consumer, err ? -1 : run->first + (run->count - 1), old_ms);
 	if (serial)
 		*serial = sf_gen.serial;
@@ -126,7 +126,7 @@ s64 sf_generator_cut_one(struct sf_consumer *consumer)
 	if (likely(sf_gen.logged_state == SNOWFLAKE_STATE_READY && !sf_gen.logged_ahead)) {
 		now_ms = sf_now_ms();
 		old_ms = sf_gen.core.last_ms;
-		id = sf_core_cut_one(&sf_gen.core, &consumer->share, now_ms);
+		id = sf_core_cut_one(&sf_gen.core, &sf_gen.sharing, &consumer->share, now_ms);
 		sf_note_cut(consumer, id, old_ms);
 	}
 	spin_unlock(&sf_gen.lock);
@@ -140,22 +140,7 @@ int sf_generator_peek(struct sf_consumer *consumer, struct sf_run *run)
 
 	spin_lock(&sf_gen.lock);
 	sf_read_clocks(&ask);
-	err = sf_core_peek(&sf_gen.core, &consumer->share, &ask, run);
+	err = sf_core_peek(&sf_gen.core, &sf_gen.sharing, &consumer->share, &ask, run);
 	sf_generator_unlock(sf_ns_to_ms(ask.now_ns));
 	return err;
-}
-
-void sf_generator_count_wait(u64 slept_ns)
-{
-	spin_lock(&sf_gen.lock);
-	sf_gen.core.waits++;
-	sf_gen.core.wait_ns += slept_ns;
-	spin_unlock(&sf_gen.lock);
-}
-
-void sf_generator_count_refusal(enum snowflake_state state)
-{
-	spin_lock(&sf_gen.lock);
-	sf_gen.core.refused[state]++;
-	spin_unlock(&sf_gen.lock);
 }

@@ -12,8 +12,8 @@
  *
  *	sf_ranges.lock	A local lock for this CPU's range. It is held while the
  *			range is refilled, so it comes before sf_gen.lock.
- *	sf_gen.lock	A spinlock for the core. No interrupt handler takes it.
- *	sf_slots_lock	A mutex for the list of slots (grant.c), taken alone.
+ *	sf_gen.lock	A spinlock for the core, the sharing and the table of slots.
+ *			No interrupt handler takes it.
  *	sf_text.lock	A mutex for one open text file's line, taken alone.
  *
  * No lock is held while a read waits for ids. Only the last is held during a
@@ -28,7 +28,7 @@
 #include <linux/spinlock.h>
 #include <linux/wait.h>
 
-#include "core/cursor.h"
+#include "core/read.h"
 
 struct sf_generator {
 	/*
@@ -42,6 +42,7 @@ struct sf_generator {
 	enum snowflake_state logged_state;
 	bool logged_ahead;
 	struct sf_core core;
+	struct sf_sharing sharing;
 	bool had_grant; /* the core's dc and worker mean something */
 
 	wait_queue_head_t grant_changed;
@@ -72,13 +73,10 @@ void sf_generator_unlock(s64 now_ms) __releases(&sf_gen.lock);
 void sf_consumer_init(struct sf_consumer *consumer);
 void sf_consumer_destroy(struct sf_consumer *consumer);
 
-/* The calls of core/cursor.h, with the lock taken and the clocks read for them. */
+/* The calls of core/read.h, with the lock taken and the clocks read for them. */
 int sf_generator_cut(struct sf_consumer *consumer, struct sf_ask *ask, struct sf_run *run,
 		     unsigned long *serial);
 s64 sf_generator_cut_one(struct sf_consumer *consumer);
 int sf_generator_peek(struct sf_consumer *consumer, struct sf_run *run);
-
-void sf_generator_count_wait(u64 slept_ns);
-void sf_generator_count_refusal(enum snowflake_state state);
 
 #endif /* _SNOWFLAKE_GENERATOR_H */

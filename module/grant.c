@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Changes of the grant: by ioctl, by the parameters at load, and when the VM is cloned. */
 #include <linux/delay.h>
-#include <linux/list.h>
-#include <linux/mutex.h>
+#include <linux/hashtable.h>
 #include <linux/notifier.h>
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -16,34 +15,33 @@
 
 /* A slot that has had a grant. It is kept until unload, so that going back to it is safe. */
 struct sf_slot {
-	struct list_head node;
+	struct hlist_node node;
 	u32 dc;
 	u32 worker;
-	s64 last_ms; /* its newest millisecond as of the last set; guarded by sf_gen.lock */
+	s64 last_ms; /* its newest millisecond when it was last left */
 };
 
-static LIST_HEAD(sf_slots);
-static DEFINE_MUTEX(sf_slots_lock);
-static struct sf_slot *sf_current_slot; /* the core's; guarded by sf_gen.lock */
+/* Guarded by sf_gen.lock. */
+static DEFINE_HASHTABLE(sf_slots, 8);
 
-static struct sf_slot *sf_slot_get(u32 dc, u32 worker)
+/* An sf_remember_fn. A new slot uses up the memory at @spare, if there is any. */
+static s64 sf_slot_remember(void *spare, u32 dc, u32 worker, s64 ms)
 {
+	u64 key = (u64)dc << 32 | worker;
 	struct sf_slot *slot;
 
-	mutex_lock(&sf_slots_lock);
-	list_for_each_entry(slot, &sf_slots, node)
-		if (slot->dc == dc && slot->worker == worker)
-			goto out;
-
-	slot = kzalloc(sizeof(*slot), GFP_KERNEL);
-	if (slot) {
-		slot->dc = dc;
-		slot->worker = worker;
-		list_add(&slot->node, &sf_slots);
+	lockdep_assert_held(&sf_gen.lock);
+	hash_for_each_possible(sf_slots, slot, node,
+			       key) if (slot->dc == dc && slot->worker == worker) break;
+	if (!slot) {
+		swap(slot, *(struct sf_slot **)spare);
+		if (!slot)
+			return -ENOMEM;
+		*slot = (struct sf_slot){ .dc = dc, .worker = worker };
+		hash_add(sf_slots, &slot->node, key);
 	}
-out:
-	mutex_unlock(&sf_slots_lock);
-	return slot;
+	slot->last_ms = max(slot->last_ms, ms);
+	return slot->last_ms;
 }
 
 /* Drops the lock, and announces the change of the grant unless it failed with @err. */
@@ -59,34 +57,36 @@ static int sf_grant_finish(const char *op, int err) __releases(&sf_gen.lock)
 	return 0;
 }
 
-int sf_grant_set(struct snowflake_set *set)
+static int sf_grant_try_set(struct snowflake_set *set, struct sf_slot **spare)
 {
-	bool rewind = set->flags & SNOWFLAKE_SET_REWIND;
-	struct sf_slot *slot;
 	int err;
 
-	err = sf_core_check_set(&sf_gen.core.layout, set);
-	if (err)
-		return err;
-	slot = sf_slot_get(set->dc, set->worker);
-	if (!slot)
-		return -ENOMEM;
-
 	spin_lock(&sf_gen.lock);
-	if (sf_current_slot)
-		sf_current_slot->last_ms = sf_gen.core.slot_last_ms;
-	err = sf_core_set(&sf_gen.core, set, slot->last_ms);
+	err = sf_core_set(&sf_gen.core, set, sf_slot_remember, spare);
 	if (!err) {
-		sf_current_slot = slot;
 		sf_gen.had_grant = true;
 		sf_generator_new_serial();
 	}
-	if (sf_grant_finish(rewind ? "rewind" : "set", err))
+	return sf_grant_finish(set->flags & SNOWFLAKE_SET_REWIND ? "rewind" : "set", err);
+}
+
+int sf_grant_set(struct snowflake_set *set)
+{
+	struct sf_slot *spare = NULL;
+	int err = sf_grant_try_set(set, &spare);
+
+	/* Only a request that has passed every check, for a new slot, gets this far. */
+	if (err == -ENOMEM) {
+		spare = kmalloc(sizeof(*spare), GFP_KERNEL);
+		err = sf_grant_try_set(set, &spare);
+		kfree(spare);
+	}
+	if (err)
 		return err;
 
 	pr_info_ratelimited("granted dc=%u worker=%u not_before_ms=%lld not_after_ms=%lld%s\n",
 			    set->dc, set->worker, set->not_before_ms, set->not_after_ms,
-			    rewind ? " with a rewind" : "");
+			    set->flags & SNOWFLAKE_SET_REWIND ? " with a rewind" : "");
 	return 0;
 }
 
@@ -146,9 +146,10 @@ int __init sf_grant_init(void)
 
 void sf_grant_exit(void)
 {
-	struct sf_slot *slot, *next;
+	struct hlist_node *next;
+	struct sf_slot *slot;
+	int bucket;
 
 	unregister_random_vmfork_notifier(&sf_vmfork_notifier);
-	list_for_each_entry_safe(slot, next, &sf_slots, node)
-		kfree(slot);
+	hash_for_each_safe(sf_slots, bucket, next, slot, node) kfree(slot);
 }

@@ -7,9 +7,6 @@
 #include "reader.h"
 #include "trace.h"
 
-/* A longer wait wakes this often, to notice a corrected clock, a new grant or a new setting. */
-#define SF_WAIT_SLICE_NS (50 * NSEC_PER_MSEC)
-
 static enum hrtimer_restart sf_reader_wake(struct hrtimer *timer)
 {
 	struct sf_reader *reader = container_of(timer, struct sf_reader, timer);
@@ -31,59 +28,33 @@ void sf_reader_destroy(struct sf_reader *reader)
 	sf_consumer_destroy(&reader->consumer);
 }
 
-/* Waits are for a duration. One until a time of day would get longer if the clock stepped back. */
-static ktime_t sf_wait_slice(const struct sf_run *run)
-{
-	return ns_to_ktime(min_t(s64, run->wait_ns, SF_WAIT_SLICE_NS));
-}
-
 static void sf_reader_arm(struct sf_reader *reader, const struct sf_run *run)
 {
-	hrtimer_start(&reader->timer, sf_wait_slice(run), HRTIMER_MODE_REL);
+	hrtimer_start(&reader->timer, ns_to_ktime(run->wait_ns), HRTIMER_MODE_REL);
 }
 
-static void sf_sleep(const struct sf_run *run)
+static void sf_sleep(struct sf_ask *ask, const struct sf_run *run)
 {
-	ktime_t timeout = sf_wait_slice(run);
+	ktime_t timeout = ns_to_ktime(run->wait_ns);
 	u64 start_ns = ktime_get_ns();
-	u64 slept_ns;
 
 	set_current_state(TASK_INTERRUPTIBLE);
 	schedule_hrtimeout(&timeout, HRTIMER_MODE_REL);
-
-	slept_ns = ktime_get_ns() - start_ns;
-	sf_generator_count_wait(slept_ns);
-	trace_snowflake_wait(run->behind, slept_ns);
+	sf_ask_slept(ask, run, ktime_get_ns() - start_ns);
+	trace_snowflake_wait(run->behind, ask->slept_ns);
 }
 
-static __always_inline int sf_try_take(struct sf_consumer *consumer, size_t want, bool nonblock,
-				       struct sf_run *run)
-{
-	struct sf_ask ask = { .want = want, .nonblock = nonblock };
-
-	if (want <= SF_SMALL_READ)
-		return sf_percpu_take(consumer, &ask, run);
-	return sf_generator_cut(consumer, &ask, run, NULL);
-}
-
+/* Goes past the CPU's range, since only a cut counts the sleep. */
 static noinline int sf_wait_and_take(struct sf_consumer *consumer, size_t want, struct sf_run *run)
 {
-	s64 patience_ns = (s64)READ_ONCE(sf_gen.core.max_wait_ms) * NSEC_PER_MSEC;
+	struct sf_ask ask = { .want = want };
 	int err;
 
 	do {
 		if (signal_pending(current))
 			return -ERESTARTSYS;
-		if (run->behind) {
-			/* A clock that keeps stepping back must not hold a read for ever. */
-			if (patience_ns < 0) {
-				sf_generator_count_refusal(SNOWFLAKE_STATE_CLOCK_BEHIND);
-				return -ETIME;
-			}
-			patience_ns -= ktime_to_ns(sf_wait_slice(run));
-		}
-		sf_sleep(run);
-		err = sf_try_take(consumer, want, false, run);
+		sf_sleep(&ask, run);
+		err = sf_generator_cut(consumer, &ask, run, NULL);
 	} while (err == -EAGAIN);
 	return err;
 }
@@ -99,8 +70,13 @@ static noinline int sf_wait_and_take(struct sf_consumer *consumer, size_t want, 
  */
 int sf_reader_take(struct sf_reader *reader, size_t want, bool nonblock, struct sf_run *run)
 {
-	int err = sf_try_take(&reader->consumer, want, nonblock, run);
+	struct sf_ask ask = { .want = want };
+	int err;
 
+	if (want <= SF_SMALL_READ)
+		err = sf_percpu_take(&reader->consumer, &ask, run);
+	else
+		err = sf_generator_cut(&reader->consumer, &ask, run, NULL);
 	if (likely(err != -EAGAIN))
 		return err;
 	if (!nonblock)

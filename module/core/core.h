@@ -6,7 +6,9 @@
  *	layout.h	the fields of an id
  *	state.h		whether ids may be issued now, and reports on that
  *	grant.h		which slot, and which timestamps, ids may have
- *	cursor.h	taking ids
+ *	cursor.h	taking ids, each once
+ *	share.h		who gets them when there are too few
+ *	read.h		a read, which puts these together, and its waits
  *	request.h	the sizes of the ioctls' structs
  *
  * Nothing here locks, sleeps, logs, allocates or reads a clock. The caller has
@@ -27,20 +29,12 @@
 #define SF_LARGEST_MAX_WAIT_MS	60000
 #define SF_LARGEST_MAX_AHEAD_MS 3600000
 
-/* Ids that one millisecond keeps for the readers that have waited longest. */
-struct sf_turn {
-	s64 since_ms; /* when those readers began to wait */
-	s64 ids;
-};
-
 /*
- * A new generator is all zeros, but for a valid @layout, a random @generation
- * and the settings.
+ * What makes ids unique. A new generator is all zeros, but for a valid @layout,
+ * a random @generation and the settings.
  *
- * The struct has no pointer and no hidden padding, so it is the same on 32 and
- * 64 bit and can live in a file. A call stores to it in no particular order. A
- * caller that can be killed must work on a copy, and publish that in one step
- * before it hands out any id.
+ * A call stores to it in no particular order. A caller that can be killed must
+ * work on a copy, and publish that in one step before it hands out any id.
  */
 struct sf_core {
 	struct sf_layout layout;
@@ -49,7 +43,7 @@ struct sf_core {
 	u32 max_wait_ms;
 	u32 max_ahead_ms;
 	u32 seq_spread; /* at most 1 << seq_bits */
-	u32 pad;
+	u32 seq_lent; /* how many numbers at the top of the sequence are not the cursor's */
 
 	/* The grant. The slot, which is @dc and @worker, stays when the grant ends. */
 	u64 generation;
@@ -75,19 +69,12 @@ struct sf_core {
 	s64 paced_ms;
 	s64 advance_ns;
 
-	/* Who is reading. */
-	u64 reader; /* the key of the share that asked last, or 0 if it is closed */
-	s64 reader_ms; /* when it asked */
-	s64 shared_ms; /* when two readers were last seen to compete */
-	struct sf_turn turn; /* in @last_ms */
-	struct sf_turn next_turn;
-
 	/* The counters of struct snowflake_stats. */
 	u64 ids_issued;
 	u64 ids_ahead;
 	u64 clock_rollbacks;
 	u64 sequence_overflows;
-	u64 waits; /* the caller adds its sleeps to these two */
+	u64 waits;
 	u64 wait_ns;
 	u64 refused[SF_STATES];
 };

@@ -1,61 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* Taking ids. A "cut" moves the cursor over a run of consecutive ids of one millisecond. */
+/*
+ * The cursor, which is all that makes ids unique: it only moves forward within
+ * a millisecond, and a slot's millisecond is opened once.
+ */
 #ifndef _SNOWFLAKE_CORE_CURSOR_H
 #define _SNOWFLAKE_CORE_CURSOR_H
 
 #include "core.h"
 
-/* The most ids in one cut, which bounds the time between checks for a signal. */
-#define SF_RUN_MAX 4096
+/* How many ids a millisecond has. */
+static inline u32 sf_core_size(const struct sf_core *core)
+{
+	return (1U << core->layout.seq_bits) - core->seq_lent;
+}
 
-/* What one reader has had lately. It starts as zeros but for @key, and is used under the lock. */
-struct sf_share {
-	u64 key; /* not 0, and different for each reader that is open */
-	s64 ms; /* the millisecond that @taken counts in */
-	s64 won_ms; /* the last one in which it took more than a light reader does */
-	s64 lost_ms; /* the last one in which it found no id left */
-	s64 since_ms; /* the first such since it was last served, or 0 */
-	u32 taken;
-};
+/* How many of them the newest millisecond has left. */
+static inline u32 sf_core_left(const struct sf_core *core)
+{
+	return core->limit - core->cursor;
+}
 
-struct sf_ask {
-	s64 now_ns; /* the wall clock */
-	s64 mono_ns; /* the monotonic clock; needed only if max_ahead_ms is set */
-	size_t want; /* how many ids the read still needs; at least 1 */
-	u32 spare; /* how many more to cut, if there is room, for the caller to serve later */
-	bool nonblock; /* the read will not sleep */
-};
+/* Moves to @ms, which is after the newest millisecond and inside the grant. */
+static inline void sf_core_open(struct sf_core *core, s64 ms)
+{
+	s64 base = sf_layout_base_id(&core->layout, ms, core->dc, core->worker);
 
-struct sf_run {
-	s64 ms;
-	s64 first;
-	u32 count; /* for the read: 1 to @want */
-	u32 spare; /* after those; not counted in ids_issued */
+	core->cursor = base - 1;
+	core->limit = core->cursor + sf_core_size(core);
+	core->last_ms = ms;
+	core->slot_last_ms = ms;
 
-	/* With -EAGAIN, in place of the above: */
-	s64 wait_ns; /* how long to wait before asking again */
-	bool behind; /* the wait is for a clock that is behind, not for more ids */
-};
+	/* Skipping ids is for quiet times. A read that is waiting for them gets them all. */
+	if (core->seq_spread && !core->ran_out) {
+		if (core->spread >= core->seq_spread || core->spread >= sf_core_size(core))
+			core->spread = 0;
+		core->cursor += core->spread++;
+	}
+	core->ran_out = false;
+}
 
-/* Returns 0 and a run; -EAGAIN if the read must wait; or the errno of a refusing state. */
-int sf_core_cut(struct sf_core *core, struct sf_share *share, const struct sf_ask *ask,
-		struct sf_run *run);
+/* The first of @count + @spare ids, which sf_core_left() must cover. Only @count are counted. */
+static inline s64 sf_core_take(struct sf_core *core, u32 count, u32 spare)
+{
+	s64 first = core->cursor + 1;
 
-/*
- * A shorter way to one id, for the usual host that reads a few a millisecond.
- * Returns -1, and leaves the case to sf_core_cut(), if there is anything to
- * count, to wait for or to share out.
- */
-s64 sf_core_cut_one(struct sf_core *core, struct sf_share *share, s64 now_ms);
+	core->cursor += count + spare;
+	core->ids_issued += count;
+	return first;
+}
 
-/*
- * What a non-blocking cut of one id would return at @ask's time. It takes and
- * counts nothing, but may start the timing of ids that are ahead.
- */
-int sf_core_peek(struct sf_core *core, const struct sf_share *share, const struct sf_ask *ask,
-		 struct sf_run *run);
+/* For a state of ready: the wait until the next millisecond may be opened, or 0. */
+s64 sf_core_until_next(struct sf_core *core, s64 now_ns, s64 mono_ns);
 
-/* The reader is closing, so the next one does not compete with it. */
-void sf_core_forget(struct sf_core *core, const struct sf_share *share);
+/* Opens the next millisecond, ahead of the clock, once sf_core_until_next() is 0. */
+void sf_core_open_ahead(struct sf_core *core, s64 mono_ns);
 
 #endif /* _SNOWFLAKE_CORE_CURSOR_H */

@@ -24,13 +24,18 @@ typedef __s64 s64;
 
 #define SF_NS_PER_MS 1000000
 
-static inline s64 sf_ns_to_ms(s64 ns)
+static inline s64 sf_div(u64 dividend, u32 divisor)
 {
 #ifdef __KERNEL__
-	return div_u64(ns, SF_NS_PER_MS);
+	return div_u64(dividend, divisor);
 #else
-	return (s64)((u64)ns / SF_NS_PER_MS);
+	return (s64)(dividend / divisor);
 #endif
+}
+
+static inline s64 sf_ns_to_ms(s64 ns)
+{
+	return sf_div(ns, SF_NS_PER_MS);
 }
 
 static inline s64 sf_min(s64 a, s64 b)

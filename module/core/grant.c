@@ -23,23 +23,41 @@ static int sf_check_grant(const struct sf_core *core, u64 generation)
 	return core->granted ? 0 : -ENODATA;
 }
 
-int sf_core_check_set(const struct sf_layout *layout, const struct snowflake_set *set)
+static int sf_check_set(const struct sf_core *core, const struct snowflake_set *set)
 {
 	if (set->flags & ~SNOWFLAKE_SET_REWIND || set->pad)
 		return -EINVAL;
 	if (set->not_before_ms < 0 || set->not_after_ms < set->not_before_ms)
 		return -EINVAL;
-	return sf_layout_holds_slot(layout, set->dc, set->worker) ? 0 : -EDOM;
+	if (!sf_layout_holds_slot(&core->layout, set->dc, set->worker))
+		return -EDOM;
+	return set->generation == core->generation ? 0 : -ECANCELED;
 }
 
-int sf_core_set(struct sf_core *core, struct snowflake_set *set, s64 slot_last_ms)
+/* Saves the newest millisecond of the slot that is left, and returns that of the new one. */
+static s64 sf_swap_slot(const struct sf_core *core, const struct snowflake_set *set,
+			sf_remember_fn *remember, void *table)
 {
-	int err = sf_core_check_set(&core->layout, set);
+	s64 ms = remember(table, set->dc, set->worker, 0);
+
+	if (ms < 0 || !core->slot_last_ms)
+		return ms;
+	ms = remember(table, core->dc, core->worker, core->slot_last_ms);
+	/* The two may be the same slot. */
+	return ms < 0 ? ms : remember(table, set->dc, set->worker, 0);
+}
+
+int sf_core_set(struct sf_core *core, struct snowflake_set *set, sf_remember_fn *remember,
+		void *table)
+{
+	int err = sf_check_set(core, set);
+	s64 slot_last_ms;
 
 	if (err)
 		return err;
-	if (set->generation != core->generation)
-		return -ECANCELED;
+	slot_last_ms = remember ? sf_swap_slot(core, set, remember, table) : 0;
+	if (slot_last_ms < 0)
+		return (int)slot_last_ms;
 
 	if (set->flags & SNOWFLAKE_SET_REWIND || slot_last_ms > core->last_ms)
 		core->last_ms = slot_last_ms;

@@ -8,15 +8,16 @@
 
 #include "core.h"
 
-/* The checks of sf_core_set() that need no lock. */
-int sf_core_check_set(const struct sf_layout *layout, const struct snowflake_set *set);
-
 /*
- * The core knows only the current slot, so the caller remembers the others.
- * Before this call it saves core->slot_last_ms under core->dc and core->worker.
- * It then passes what it has saved for the new slot as @slot_last_ms, or 0.
+ * The core knows only the current slot, and its caller keeps a table of them all.
+ * This raises a slot's newest millisecond there to at least @ms, and returns it.
+ * It adds a slot that is new, or returns -ENOMEM.
  */
-int sf_core_set(struct sf_core *core, struct snowflake_set *set, s64 slot_last_ms);
+typedef s64 sf_remember_fn(void *table, u32 dc, u32 worker, s64 ms);
+
+/* @remember may be NULL for a generator that has one grant in its life. */
+int sf_core_set(struct sf_core *core, struct snowflake_set *set, sf_remember_fn *remember,
+		void *table);
 
 int sf_core_extend(struct sf_core *core, const struct snowflake_extend *extend);
 int sf_core_revoke(struct sf_core *core, struct snowflake_revoke *revoke);

@@ -38,6 +38,13 @@ static inline enum snowflake_state sf_core_state(const struct sf_core *core, s64
 	return SNOWFLAKE_STATE_READY;
 }
 
+/* Whether the state is ready with no help from max_ahead_ms. Without a grant the window is empty. */
+static inline bool sf_core_is_on_time(const struct sf_core *core, s64 now_ms)
+{
+	return now_ms >= core->last_ms && now_ms >= core->not_before_ms &&
+	       now_ms < core->not_after_ms && sf_layout_holds_ms(&core->layout, now_ms);
+}
+
 /* Whether an id issued now would be ahead of the clock. */
 static inline bool sf_core_is_ahead(const struct sf_core *core, s64 now_ms)
 {

@@ -5,15 +5,8 @@
  */
 #include <kselftest_harness.h>
 
-/* Hidden padding could differ between 32 and 64 bit, which share the struct in a file. */
-#pragma GCC diagnostic push
-#pragma GCC diagnostic error "-Wpadded"
-#include "core/core.h"
-#pragma GCC diagnostic pop
-
-#include "core/cursor.h"
 #include "core/grant.h"
-#include "core/state.h"
+#include "core/read.h"
 #include "random.h"
 
 #define HOSTS	 400
@@ -25,8 +18,10 @@
 
 static struct host {
 	struct sf_core core;
+	struct sf_sharing sharing;
 	struct sf_share shares[READERS];
 	s64 saved_ms[SLOTS]; /* the table that the core's caller keeps */
+	unsigned int table_calls;
 
 	s64 mono_ns;
 	s64 offset_ns; /* of the wall clock */
@@ -117,6 +112,7 @@ static void check_run(const struct sf_run *run)
 	ASSERT_EQ(ms, run->ms);
 	ASSERT_EQ(slot, run->first >> seq_bits & 3);
 	ASSERT_EQ(run->first >> seq_bits, last >> seq_bits);
+	ASSERT_LT(last & sf_field_max(seq_bits), (1LL << seq_bits) - host.core.seq_lent);
 	ASSERT_GT(run->first, host.slot_id[slot]); /* unique */
 	ASSERT_GT(run->first, host.newest_id); /* ordered */
 	record_timestamp(ms);
@@ -127,24 +123,24 @@ static void check_run(const struct sf_run *run)
 	host.ahead += ms > now_ms() ? run->count : 0;
 }
 
-static struct sf_ask ask_now(size_t want, bool nonblock)
+static struct sf_ask ask_now(size_t want)
 {
-	return (struct sf_ask){ host.mono_ns + host.offset_ns, host.mono_ns, want, 0, nonblock };
+	return (struct sf_ask){ host.mono_ns + host.offset_ns, host.mono_ns, .want = want };
 }
 
 static void cut(struct sf_share *share)
 {
-	struct sf_ask ask = ask_now(one_in(50) ? SIZE_MAX : 1 + up_to(40), one_in(2));
+	struct sf_ask ask = ask_now(one_in(50) ? SIZE_MAX : 1 + up_to(40));
 	int promised = promised_refusal(), err;
 	struct sf_run run;
 
 	ask.spare = up_to(8);
-	err = sf_core_cut(&host.core, share, &ask, &run);
+	err = sf_core_cut(&host.core, &host.sharing, share, &ask, &run);
 	seen_errno[-err]++;
 	if (err == -EAGAIN && !run.behind) {
 		ASSERT_EQ(0, promised);
 		ASSERT_GT(run.wait_ns, 0);
-		ASSERT_LE(run.wait_ns, (host.newest_ms > now_ms() ? 2 * MS : MS) + 160000);
+		ASSERT_LE(run.wait_ns, host.newest_ms > now_ms() ? 2 * MS : MS);
 
 		/* It may have begun a millisecond whose ids are all kept for other readers. */
 		if (host.core.last_ms != host.newest_ms)
@@ -163,24 +159,25 @@ static void cut(struct sf_share *share)
 /* The short cut and the peek must agree with a real cut, which is made on a copy. */
 static void cut_one_or_peek(struct sf_share *share)
 {
-	struct sf_ask ask = ask_now(1, true);
+	struct sf_ask ask = ask_now(1);
+	struct sf_sharing sharing_copy = host.sharing;
 	struct sf_share share_copy = *share;
 	struct sf_core copy = host.core;
 	struct sf_run run, peeked;
-	int err = sf_core_cut(&copy, &share_copy, &ask, &run);
+	int err = sf_core_cut(&copy, &sharing_copy, &share_copy, &ask, &run);
 	s64 id;
 
 	if (one_in(2)) {
-		int peek = sf_core_peek(&host.core, share, &ask, &peeked);
+		int peek = sf_core_peek(&host.core, &host.sharing, share, &ask, &peeked);
 
-		/* Only a cut notices a reader that begins to compete, or begins a millisecond. */
-		if (peek || (host.core.reader == share->key && now_ms() <= host.newest_ms))
+		/* Only a cut begins a millisecond. */
+		if (peek || copy.last_ms == host.core.last_ms)
 			ASSERT_EQ(err, peek);
 		if (peek == -EAGAIN)
 			ASSERT_GT(peeked.wait_ns, 0);
 		return;
 	}
-	id = sf_core_cut_one(&host.core, share, now_ms());
+	id = sf_core_cut_one(&host.core, &host.sharing, share, now_ms());
 	if (id < 0)
 		return;
 	ASSERT_EQ(0, promised_refusal());
@@ -194,6 +191,15 @@ static s64 near_present(void)
 	return (one_in(2) ? now_ms() : sf_max(now_ms(), host.newest_ms)) - 10 + up_to(12);
 }
 
+static s64 remember(void *table, u32 dc, u32 worker, s64 ms)
+{
+	s64 *saved_ms = (s64 *)table + dc * 2 + worker;
+
+	host.table_calls++;
+	*saved_ms = sf_max(*saved_ms, ms);
+	return one_in(20) ? -ENOMEM : *saved_ms;
+}
+
 static int set(u64 generation)
 {
 	struct snowflake_set grant = { generation, near_present(), .dc = up_to(1),
@@ -202,8 +208,7 @@ static int set(u64 generation)
 	int err;
 
 	grant.not_after_ms = one_in(3) ? SNOWFLAKE_NO_END : grant.not_before_ms + up_to(60);
-	host.saved_ms[host.core.dc * 2 + host.core.worker] = host.core.slot_last_ms;
-	err = sf_core_set(&host.core, &grant, host.saved_ms[slot]);
+	err = sf_core_set(&host.core, &grant, remember, host.saved_ms);
 	if (err)
 		return err;
 	if (grant.flags & SNOWFLAKE_SET_REWIND) {
@@ -246,12 +251,15 @@ static int revoke_grant(u64 generation)
 static void change_grant(void)
 {
 	struct sf_core before = host.core;
+	unsigned int table_calls = host.table_calls;
 	bool stale = one_in(10);
 	int err = (one_in(2) ? set : one_in(4) ? revoke_grant : extend)(before.generation - stale);
 
 	ASSERT_EQ(stale, err == -ECANCELED);
 	if (err)
 		ASSERT_EQ(0, memcmp(&before, &host.core, sizeof(before)));
+	if (err && err != -ENOMEM)
+		ASSERT_EQ(table_calls, host.table_calls);
 }
 
 static void step_clock(void)
@@ -297,8 +305,13 @@ static void step(bool rides)
 		host.core.max_wait_ms = up_to(20);
 		host.core.max_ahead_ms = rides ? up_to(one_in(2) ? 8 : 2000) : 0;
 		host.core.seq_spread = up_to(1U << host.core.layout.seq_bits);
-		sf_core_forget(&host.core, share);
+		sf_share_close(&host.sharing, share);
 	}
+	/* A shm: file keeps the round where nothing checks it. */
+	if (one_in(300))
+		for (size_t i = 0; i < sizeof(host.sharing.round); i++)
+			if (one_in(4))
+				((u8 *)&host.sharing.round)[i] = random_bits();
 	if (one_in(2000)) {
 		sf_core_clone(&host.core);
 		host.granted = false;
@@ -325,6 +338,8 @@ static void run_hosts(struct __test_metadata *metadata, bool rides)
 			.slot_id = { -1, -1, -1, -1 },
 		};
 		host.highest_offset_ns = host.offset_ns;
+		if (one_in(4))
+			host.core.seq_lent = up_to(sf_field_max(host.core.layout.seq_bits));
 		for (int j = 0; j < READERS; j++)
 			host.shares[j].key = j + 1;
 		for (int j = 0; j < STEPS; j++)

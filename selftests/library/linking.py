@@ -80,7 +80,7 @@ class Linking(unittest.TestCase):
     def test_the_static_library_keeps_to_its_prefix(self):
         names = symbols("-g", "--defined-only", LIB / "libsnowflake.a")
         self.assertIn("snowflake_next", names)
-        ours = ("snowflake_", "sf_core_", "sf_state_", "__odr_asan")
+        ours = ("snowflake_", "sf_core_", "sf_share_", "sf_state_", "__odr_asan")
         self.assertEqual([n for n in names if not n.startswith(ours)], [])
 
     def test_needs_only_libc_and_never_prints_or_exits(self):

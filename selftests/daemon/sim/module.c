@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "core/cursor.h"
 #include "core/grant.h"
+#include "core/read.h"
 #include "core/state.h"
 #include "sim.h"
 
@@ -42,6 +42,7 @@ enum snowflake_state module_read(struct host *host)
 		.mono_ns = (host->world->now_ms - host->booted_at_ms) * SF_NS_PER_MS,
 		.want = SF_RUN_MAX,
 	};
+	struct sf_sharing sharing = {};
 	struct sf_share share = { .key = 1 };
 	enum snowflake_state state = sf_core_state(&module->core, host_clock_ms(host));
 	struct sf_run run;
@@ -51,7 +52,7 @@ enum snowflake_state module_read(struct host *host)
 	if (host->healthy && state != SNOWFLAKE_STATE_READY)
 		world_violate(host->world, "%s was healthy, and failed a read: %s; %s", host->name,
 			      sf_state_name(state), host->lease.problem);
-	if (!host->idle && !sf_core_cut(&module->core, &share, &ask, &run)) {
+	if (!host->idle && !sf_core_cut(&module->core, &sharing, &share, &ask, &run)) {
 		if (run.first <= module->last_id)
 			world_violate(host->world, "the ids of %s went back", host->name);
 		module->last_id = run.first + run.count - 1;
@@ -61,14 +62,21 @@ enum snowflake_state module_read(struct host *host)
 	return state;
 }
 
+static s64 remember_slot(void *table, u32 dc __attribute__((unused)), u32 worker, s64 ms)
+{
+	int64_t *newest_ms = table;
+
+	newest_ms[worker] = sf_max(newest_ms[worker], ms);
+	return newest_ms[worker];
+}
+
 static int set_grant(struct host *host, struct snowflake_set *set)
 {
 	struct module *module = &host->module;
 	const struct sf_core before = module->core;
 	int err;
 
-	module->newest_ms[before.worker] = before.slot_last_ms;
-	err = sf_core_set(&module->core, set, module->newest_ms[set->worker]);
+	err = sf_core_set(&module->core, set, remember_slot, module->newest_ms);
 	if (err)
 		return err;
 	if (set->flags & SNOWFLAKE_SET_REWIND)

@@ -16,14 +16,18 @@
 #ifndef SNOWFLAKE_SHM_CELLS_H
 #define SNOWFLAKE_SHM_CELLS_H
 
+#include "core/share.h"
 #include "format.h"
 
 struct shm_copy {
+	struct sf_core core;
+	struct sf_sharing sharing;
+
+	/* What it was made from, and where that was. */
 	union {
-		struct sf_core core;
+		struct shm_state state;
 		u64 words[SHM_CORE_WORDS];
 	};
-	/* Where it came from. */
 	u64 head, ticket, previous;
 };
 
@@ -33,7 +37,7 @@ void snowflake_cells_reset(struct shm_file *file, const struct sf_core *core);
 /* -EUCLEAN if the current cell is damaged. */
 int snowflake_cells_load(struct shm_file *file, struct shm_copy *copy);
 
-/* False if another commit came first. */
-bool snowflake_cells_commit(struct shm_file *file, const struct shm_copy *copy);
+/* False if another commit came first. Either way @copy is used up. */
+bool snowflake_cells_commit(struct shm_file *file, struct shm_copy *copy);
 
 #endif /* SNOWFLAKE_SHM_CELLS_H */

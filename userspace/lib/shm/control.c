@@ -25,31 +25,21 @@ static struct shm_slot *find_slot(struct shm_file *file, u32 dc, u32 worker)
 	return NULL;
 }
 
-/* This is outside the commit, and harmless if that fails: the value is true, and only grows. */
-static void remember_slot(const struct shm_view *view)
+/*
+ * An sf_remember_fn. It works outside the commit, which is harmless if that
+ * fails: the value is true, and only grows.
+ */
+static s64 remember_slot(void *file, u32 dc, u32 worker, s64 ms)
 {
-	const struct sf_core *core = view->core;
-	struct shm_slot *slot =
-		core->slot_last_ms ? find_slot(view->file, core->dc, core->worker) : NULL;
-	s64 known = 0;
+	struct shm_slot *slot = find_slot(file, dc, worker);
+	s64 known;
 
-	while (slot && known < core->slot_last_ms &&
-	       !atomic_compare_exchange_strong(&slot->last_ms, &known, core->slot_last_ms))
-		;
-}
-
-static int set_grant(const struct shm_view *view, struct snowflake_set *set)
-{
-	int err = sf_core_check_set(&view->core->layout, set);
-	struct shm_slot *slot;
-
-	if (err)
-		return err;
-	slot = find_slot(view->file, set->dc, set->worker);
 	if (!slot)
 		return -ENOMEM;
-	remember_slot(view);
-	return sf_core_set(view->core, set, slot->last_ms);
+	known = slot->last_ms;
+	while (known < ms && !atomic_compare_exchange_strong(&slot->last_ms, &known, ms))
+		;
+	return sf_max(known, ms);
 }
 
 static int serve(const struct shm_view *view, void *arg)
@@ -65,7 +55,7 @@ static int serve(const struct shm_view *view, void *arg)
 		sf_core_stats(view->core, &call->out.stats);
 		return 0;
 	case _IOC_NR(SNOWFLAKE_IOC_SET):
-		return set_grant(view, &call->out.set);
+		return sf_core_set(view->core, &call->out.set, remember_slot, view->file);
 	case _IOC_NR(SNOWFLAKE_IOC_EXTEND):
 		return sf_core_extend(view->core, &call->out.extend);
 	case _IOC_NR(SNOWFLAKE_IOC_REVOKE):

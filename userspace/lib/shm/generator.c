@@ -61,7 +61,9 @@ static int run_on(const struct shm_generator *generator, struct shm_mapping *map
 		  shm_step_fn *step, void *arg, int *result)
 {
 	struct shm_copy copy;
-	struct shm_view view = { .core = &copy.core, .file = mapping->file };
+	struct shm_view view = { .core = &copy.core,
+				 .sharing = &copy.sharing,
+				 .file = mapping->file };
 	/* First, because a load from a truncated file would raise SIGBUS. */
 	int err = snowflake_mapping_check(mapping, sf_ns_to_ms(shm_mapping_now_ns(mapping)));
 
@@ -74,7 +76,7 @@ static int run_on(const struct shm_generator *generator, struct shm_mapping *map
 				return err;
 		} else if (generator->role == SHM_READER) {
 			/* The file is a copy or from another boot, and no admin has reset it yet. */
-			copy.core = shm_new_core(&generator->layout);
+			copy = (struct shm_copy){ .core = shm_new_core(&generator->layout) };
 			commit = false;
 		} else {
 			return -EUCLEAN;

@@ -3,6 +3,7 @@
 #ifndef SNOWFLAKE_SHM_GENERATOR_H
 #define SNOWFLAKE_SHM_GENERATOR_H
 
+#include "core/share.h"
 #include "mapping.h"
 
 struct shm_generator {
@@ -14,6 +15,7 @@ struct shm_generator {
 /* What a step works on. */
 struct shm_view {
 	struct sf_core *core; /* a copy */
+	struct sf_sharing *sharing; /* a copy */
 	struct shm_file *file;
 	s64 now_ns; /* read after the copy was made */
 };

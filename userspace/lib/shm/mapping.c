@@ -124,7 +124,7 @@ static int reset(struct shm_mapping *mapping, enum shm_role role, struct snowfla
 			.worker = sf_field_max(core.layout.worker_bits),
 		};
 
-		sf_core_set(&core, &set, 0);
+		sf_core_set(&core, &set, NULL, NULL);
 	}
 	file->stamp = 0;
 	snowflake_cells_reset(file, &core);

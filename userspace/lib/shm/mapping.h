@@ -3,6 +3,7 @@
 #ifndef SNOWFLAKE_SHM_MAPPING_H
 #define SNOWFLAKE_SHM_MAPPING_H
 
+#include "core/core.h"
 #include "device/vdso.h"
 #include "libsnowflake.h"
 #include "owner.h"

@@ -6,18 +6,15 @@
 #include <unistd.h>
 
 #include "clock.h"
-#include "core/cursor.h"
+#include "core/read.h"
 #include "generator.h"
 #include "parameters.h"
 #include "shm.h"
 #include "text/text.h"
 
-/* A longer wait looks up this often, to notice a corrected clock or a new grant. */
-#define WAIT_SLICE_NS (50LL * SF_NS_PER_MS)
-
 union share {
 	struct sf_share share;
-	u32 words[sizeof(struct sf_share) / sizeof(u32)];
+	u64 words[sizeof(struct sf_share) / sizeof(u64)];
 };
 
 struct shm {
@@ -26,15 +23,13 @@ struct shm {
 	bool nonblock;
 	u64 key;
 	/* A union share. Threads may overwrite each other's, which only affects fairness. */
-	_Atomic u32 share[sizeof(union share) / sizeof(u32)];
+	_Atomic u64 share[sizeof(union share) / sizeof(u64)];
 };
 
 /* One attempt of a read. */
 struct attempt {
 	struct shm *shm;
 	struct sf_ask ask;
-	s64 slept_ns; /* since the last attempt; still to be counted */
-	s64 behind_ns; /* how long the read has waited for a clock that is behind */
 	union share mine;
 	struct sf_run run;
 };
@@ -44,25 +39,14 @@ static int cut(const struct shm_view *view, void *arg)
 	struct attempt *attempt = arg;
 	struct sf_core *core = view->core;
 	struct shm *shm = attempt->shm;
-	int err;
 
-	core->waits += attempt->slept_ns > 0;
-	core->wait_ns += attempt->slept_ns;
 	for (size_t i = 0; i < ARRAY_SIZE(shm->share); i++)
 		attempt->mine.words[i] = shm->share[i];
 	attempt->mine.share.key = shm->key;
 	attempt->ask.now_ns = view->now_ns;
 	if (core->max_ahead_ms)
 		attempt->ask.mono_ns = monotonic_ns();
-	err = sf_core_cut(core, &attempt->mine.share, &attempt->ask, &attempt->run);
-
-	/* A clock that keeps stepping back must not hold a read for ever. */
-	if (err == -EAGAIN && attempt->run.behind &&
-	    attempt->behind_ns > (s64)core->max_wait_ms * SF_NS_PER_MS) {
-		core->refused[SNOWFLAKE_STATE_CLOCK_BEHIND]++;
-		return -ETIME;
-	}
-	return err;
+	return sf_core_cut(core, view->sharing, &attempt->mine.share, &attempt->ask, &attempt->run);
 }
 
 static int try_cut(struct shm *shm, struct attempt *attempt)
@@ -81,30 +65,25 @@ static int arm_timer(const struct shm *shm, s64 ns)
 	return timerfd_settime(shm->source.fd, 0, &once, NULL) ? -errno : 0;
 }
 
-static void sleep_before(struct attempt *attempt, s64 ns)
+static void sleep_before(struct attempt *attempt)
 {
 	s64 start_ns = monotonic_ns();
 
-	nanosleep(&(struct timespec){ .tv_nsec = ns }, NULL);
-	attempt->slept_ns = sf_max(monotonic_ns() - start_ns, 1);
-	if (attempt->run.behind)
-		attempt->behind_ns += sf_min(attempt->slept_ns, ns);
+	nanosleep(&(struct timespec){ .tv_nsec = attempt->run.wait_ns }, NULL);
+	sf_ask_slept(&attempt->ask, &attempt->run, monotonic_ns() - start_ns);
 }
 
 static int shm_read(struct source *source, uint64_t *ids, size_t count, size_t *filled)
 {
 	struct shm *shm = (struct shm *)source;
-	struct attempt attempt = { .shm = shm,
-				   .ask = { .want = count, .nonblock = shm->nonblock } };
+	struct attempt attempt = { .shm = shm, .ask.want = count };
 	uint64_t first;
 	int err;
 
 	while ((err = try_cut(shm, &attempt)) == -EAGAIN) {
-		s64 wait_ns = sf_min(attempt.run.wait_ns, WAIT_SLICE_NS);
-
 		if (shm->nonblock)
-			return arm_timer(shm, wait_ns) ?: -EAGAIN;
-		sleep_before(&attempt, wait_ns);
+			return arm_timer(shm, attempt.run.wait_ns) ?: -EAGAIN;
+		sleep_before(&attempt);
 	}
 	if (err)
 		return err;
@@ -124,7 +103,7 @@ static int shm_control(struct source *source, unsigned int request, void *arg)
 
 static int forget(const struct shm_view *view, void *shm)
 {
-	sf_core_forget(view->core, &(struct sf_share){ .key = ((struct shm *)shm)->key });
+	sf_share_close(view->sharing, &(struct sf_share){ .key = ((struct shm *)shm)->key });
 	return 0;
 }
 
