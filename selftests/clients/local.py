@@ -132,12 +132,11 @@ class PythonOnly(Case):
 
     def test_a_fork_while_another_thread_takes_ids(self):
         output = self.python("""if True:
-            import os, threading, snowflake_device
+            import os, threading, time, snowflake_device
             ids = snowflake_device.Generator(device="local", layout="41,10,0@2024-01-01",
                                              max_age_ms=1)
             threading.Thread(target=ids.take, args=[10**6], daemon=True).start()
-            while ids._lock.acquire(blocking=False):
-                ids._lock.release()
+            time.sleep(0.2)
             if os.fork():
                 os.wait()
             else:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Python's side of ../drivers.py."""
 import contextlib
+import datetime
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ import snowflake_device
 from snowflake_device import testing
 
 ids = snowflake_device
-refusals = contextlib.ExitStack()
+refusals, fakes = contextlib.ExitStack(), contextlib.ExitStack()
 
 
 def words(values):
@@ -17,6 +18,16 @@ def words(values):
 
 def repeat(count):
     return words(ids.next_id() for _ in range(int(count)))
+
+
+def freeze(ms):
+    class Frozen(datetime.datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return cls.fromtimestamp(0, tz) + datetime.timedelta(milliseconds=ms)
+
+    fakes.callback(setattr, datetime, "datetime", datetime.datetime)
+    datetime.datetime = Frozen
 
 
 def run(command, *args):
@@ -43,6 +54,12 @@ def run(command, *args):
         refusals.enter_context(testing.refuse(args[0], int(args[1]) / 1000))
     elif command == "restore":
         refusals.close()
+    elif command == "fake":
+        fakes.close()
+        fakes.enter_context(testing.fake())
+        freeze(int(args[0]))
+    elif command == "unfake":
+        fakes.close()
     return ""
 
 

@@ -1,27 +1,29 @@
 # SPDX-License-Identifier: MIT
-"""Opens the source on first use, and reads ahead if asked to."""
+"""Reads the settings, and opens the source on first use in each process."""
 from __future__ import annotations
 
 import operator
 import os
 import re
 import struct
-import threading
 import weakref
-from collections import deque
+from collections.abc import Callable
 from datetime import date
-from os import getpid, read
-from time import monotonic
+from os import read
 from typing import ClassVar, Protocol
 
+from . import _process
+from ._ahead import Ahead
 from ._device import DEFAULT_PATH, Device
 from ._errors import ConfigError, Unavailable
 from ._layout import TWITTER, Decoded, Layout
 from ._local import Local
-from ._wiped import wiped_floats
+from ._spender import Spender
 
 _unpack = struct.Struct("q").unpack
 _generators: weakref.WeakSet[Generator] = weakref.WeakSet()
+# The least, the greatest and the default.
+_LIMITS = {"max_age_ms": (0, 60_000, 0), "timeout_ms": (1, 3_600_000, 5000)}
 
 
 class _Source(Protocol):
@@ -32,80 +34,110 @@ class _Source(Protocol):
     def take(self, count: int) -> list[int]: ...
 
 
+def _no_id() -> int | None:
+    return None
+
+
+def _check_ms(option: str, value: float, name: str) -> None:
+    low, high, _ = _LIMITS[option]
+    if not low <= value <= high:
+        raise ConfigError(f"{name} must be from {low} to {high}, a number of milliseconds")
+
+
+class _Opened:
+    """All that a forked child must not share with its parent."""
+
+    def __init__(self, process: _process.Process, source: _Source, max_age: float) -> None:
+        self.process, self.source = process, source
+        self.ahead: Ahead | None = None
+        self.take, self.quick = source.take, _no_id
+        if max_age and source.max_batch:
+            self.ahead = Ahead(source.take, source.max_batch, max_age)
+            self.take, self.quick = self.ahead.take, self.ahead.quick
+        elif isinstance(source, Spender):
+            self.quick = source.quick
+
+
 class Generator:
     """A source of ids. Share one among threads and forked children.
 
-    device, layout and token_file stand in for SNOWFLAKE_DEVICE, SNOWFLAKE_LAYOUT and
-    SNOWFLAKE_TOKEN_FILE. With max_age_ms it reads ahead, and an id's timestamp may be that old.
-    timeout_ms bounds each wait for the HTTP service, or for a slot of local.
+    Each option stands in for a variable, as device does for SNOWFLAKE_DEVICE. With max_age_ms it
+    reads ahead, and an id's timestamp may be that old. timeout_ms bounds each request to the HTTP
+    service, and each wait for a slot of local or for the clock.
     """
 
-    # What testing.refuse() has every generator raise.
+    # What testing.refuse() has every generator raise, and where testing.fake() has it take ids.
     _refusal: ClassVar[Unavailable | None] = None
+    _fake: ClassVar[Callable[[Layout, int], list[int]] | None] = None
 
-    def __init__(self, *, max_age_ms: float = 0, device: str | None = None,
+    def __init__(self, *, max_age_ms: float | None = None, device: str | None = None,
                  layout: str | None = None, token_file: str | None = None,
-                 timeout_ms: float = 5000) -> None:
-        if not 0 <= max_age_ms <= 60_000:
-            raise ConfigError("max_age_ms must be from 0 to 60000")
-        if not 1 <= timeout_ms <= 3_600_000:
-            raise ConfigError("timeout_ms must be from 1 to 3600000")
-        self._max_age = max_age_ms / 1000
-        self._timeout = timeout_ms / 1000
+                 timeout_ms: float | None = None) -> None:
+        self._ms = {"max_age_ms": max_age_ms, "timeout_ms": timeout_ms}
+        for option, value in self._ms.items():
+            if value is not None:
+                _check_ms(option, value, option)
         self._options = {"DEVICE": device, "LAYOUT": layout, "TOKEN_FILE": token_file}
         self._layout: Layout | None = None
-        self._failure: Unavailable | None = None
-        # A copy of _expires that is 0 in a child, so that next_id() need not ask for the pid.
-        self._wiped = wiped_floats() if max_age_ms else None
-        self._quick_until = self._wiped or [0.0]
-        self._forget()
+        self._opened: _Opened | None = None
+        # Kept from before close(), so that ids still increase.
+        self._newest_ms = 0
+        self._direct: Device | None = None
+        self._quick = _no_id
         _generators.add(self)
 
-    def _forget(self) -> None:
-        """Drops all that a forked child must not share with its parent."""
-        self._lock = threading.RLock()
-        self._source: _Source | None = None
-        self._direct: Device | None = None
-        self._drop_batch()
-        self._pid = getpid()
-
-    def _drop_batch(self) -> None:
-        self._batch: deque[int] = deque()
-        self._batch_size = 0
-        self._expires = self._quick_until[0] = 0.0
+    def _slow_down(self) -> None:
+        """Drops what was read ahead, and sends the next call through take()."""
+        self._direct, self._quick = None, _no_id
+        if (opened := self._opened) and opened.ahead:
+            opened.ahead.drop()
 
     def _setting(self, name: str) -> str:
         return self._options[name] or os.environ.get("SNOWFLAKE_" + name) or ""
 
+    def _seconds(self, option: str) -> float:
+        if (value := self._ms[option]) is None:
+            name = "SNOWFLAKE_" + option.upper()
+            text = os.environ.get(name, "").strip() or str(_LIMITS[option][2])
+            value = int(text) if re.fullmatch("[0-9]{1,18}", text) else -1
+            _check_ms(option, value, name)
+        return value / 1000
+
+    def _wanted_layout(self) -> Layout | None:
+        return Layout.parse(text) if (text := self._setting("LAYOUT")) else None
+
+    def _is_remote(self) -> bool:
+        return bool(re.match(r"(loan\+)?https?://", self._setting("DEVICE"), re.I))
+
     def _new_source(self, layout: Layout | None) -> _Source:
-        name = self._setting("DEVICE") or DEFAULT_PATH
+        name, timeout = self._setting("DEVICE") or DEFAULT_PATH, self._seconds("timeout_ms")
         if name == "local":
-            return Local(layout or TWITTER, self._timeout)
+            return Local(layout or TWITTER, timeout, self._newest_ms)
         if name.startswith("shm:"):
             raise ConfigError("only libsnowflake reads shm: files; run snowflake-httpd on this "
                               "one, and set SNOWFLAKE_DEVICE to its address")
-        if self._is_remote():
-            from ._http import Service  # Importing ssl is slow.
+        if not self._is_remote():
+            return Device(name)
+        from ._http import Service  # Importing ssl is slow.
+        from ._loans import Loans
 
-            return Service(name, self._setting("TOKEN_FILE"), self._timeout)
-        return Device(name)
+        service = Service(name, self._setting("TOKEN_FILE"), timeout)
+        if name.lower().startswith("loan+"):
+            return Loans(service, layout, timeout, self._newest_ms)
+        return service
 
-    def _is_remote(self) -> bool:
-        return bool(re.match("https?://", self._setting("DEVICE"), re.I))
-
-    def _open(self) -> _Source:
-        # A server that forks from C, as uWSGI does, may not run the hook below.
-        if self._pid != getpid():
-            self._forget()
-        if source := self._source:
-            return source
+    def _open(self) -> _Opened:
+        process = _process.current()
+        if (opened := self._opened) and opened.process is process:
+            return opened
         # No lock, so that no thread waits out another's time-out. A spare source does no harm.
-        wanted = Layout.parse(text) if (text := self._setting("LAYOUT")) else None
-        source = self._new_source(wanted)
-        if wanted and not wanted.matches(actual := source.layout()):
-            raise ConfigError(f"the source has the layout {actual.name}, not {wanted.name}")
-        self._source = self._source or source
-        return self._source or source
+        max_age, wanted = self._seconds("max_age_ms"), self._wanted_layout()
+        new = _Opened(process, self._new_source(wanted), max_age)
+        if wanted:
+            wanted.require(new.source.layout())
+        if not (opened := self._opened) or opened.process is not process:
+            self._opened = opened = new
+        return opened
 
     def next_id(self) -> int:
         """Returns one id, or raises Unavailable."""
@@ -114,12 +146,7 @@ class Generator:
                 return _unpack(read(device.fd, 8))[0]  # type: ignore[no-any-return]
             except OSError as error:
                 raise device.refusal(error) from None
-        if monotonic() < self._quick_until[0]:
-            try:
-                return self._batch.popleft()
-            except IndexError:
-                pass
-        return self.take(1)[0]
+        return self._quick() or self.take(1)[0]
 
     def take(self, count: int) -> list[int]:
         """Returns count ids in increasing order, or raises Unavailable."""
@@ -127,51 +154,35 @@ class Generator:
             raise ValueError("count cannot be negative")
         if refusal := Generator._refusal:
             raise Unavailable(*refusal.args)
-        source = self._open()
-        if not self._max_age:
-            if isinstance(source, Device):
-                self._direct = source
-            return source.take(count)
-        earlier = self._failure
-        with self._lock:
-            # Otherwise each thread in the queue would wait for a time-out of its own.
-            if self._failure and self._failure is not earlier:
-                raise Unavailable(*self._failure.args)
+        if fake := Generator._fake:
+            return fake(self._decoding_layout(), count)
+        while True:
+            opened = self._open()
+            if isinstance(opened.source, Device) and not opened.ahead:
+                self._direct = opened.source
+            self._quick = opened.quick
+            # A greenlet that sleeps in here wakes in both sides of a fork. The child starts again.
             try:
-                return self._take_ahead(source, count)
-            except Unavailable as error:
-                self._failure = Unavailable(*error.args)
-                raise
-
-    def _take_ahead(self, source: _Source, count: int) -> list[int]:
-        ids, now = self._batch, monotonic()
-        if now < self._expires:
-            try:
-                return [ids.popleft() for _ in range(count)]
-            except IndexError:
-                size = 2 * self._batch_size
-        else:
-            size = self._batch_size - len(ids)
-        # A batch that ran out doubles; one that grew too old shrinks to what was used.
-        size = max(min(size, source.max_batch), count)
-        self._drop_batch()
-        new = source.take(size)
-        self._batch, self._batch_size, self._expires = deque(new[count:]), size, now + self._max_age
-        if self._wiped:
-            self._wiped[0] = self._expires
-        return new[:count]
+                ids = opened.take(count)
+            except Unavailable:
+                if opened.process is _process.current():
+                    raise
+            else:
+                if opened.process is _process.current():
+                    return ids
 
     def _decoding_layout(self) -> Layout:
+        if Generator._fake:
+            return self._wanted_layout() or TWITTER
         if not self._layout:
-            if text := self._setting("LAYOUT"):
-                self._layout = Layout.parse(text)
-            else:
-                try:
-                    self._layout = self._open().layout()
-                except (ConfigError, Unavailable):
-                    # A service that is down still has a layout, which we must not guess.
-                    if self._is_remote():
-                        raise
+            self._layout = self._wanted_layout()
+        if not self._layout:
+            try:
+                self._layout = self._open().source.layout()
+            except (ConfigError, Unavailable):
+                # A service that is down still has a layout, which we must not guess.
+                if self._is_remote():
+                    raise
         return self._layout or TWITTER
 
     def decode(self, id: int | str) -> Decoded:
@@ -187,9 +198,10 @@ class Generator:
 
     def close(self) -> None:
         """Lets go of the source, and of ids read ahead. The next call opens it again."""
-        with self._lock:
-            self._source = self._direct = self._layout = None
-            self._drop_batch()
+        if (opened := self._opened) and isinstance(opened.source, Spender):
+            self._newest_ms = opened.source.newest_ms
+        self._opened = self._layout = None
+        self._slow_down()
 
     def __enter__(self) -> Generator:
         return self
@@ -199,8 +211,10 @@ class Generator:
 
 
 def _after_fork() -> None:
+    _process.renew()
     for generator in _generators:
-        generator._forget()
+        generator._opened = None
+        generator._slow_down()
 
 
 if hasattr(os, "register_at_fork"):
@@ -213,7 +227,7 @@ bounds = _default.bounds
 
 
 # A function and no bound method, so that a Django migration can name it as a default. It
-# repeats the method's first lines, because one more call would add a fifth to the cost.
+# repeats the method, because one more call would add a fifth to the cost.
 def next_id() -> int:
     """Returns one id, or raises Unavailable."""
     if device := _default._direct:
@@ -221,4 +235,8 @@ def next_id() -> int:
             return _unpack(read(device.fd, 8))[0]  # type: ignore[no-any-return]
         except OSError as error:
             raise device.refusal(error) from None
-    return _default.take(1)[0]
+    return _default._quick() or _default.take(1)[0]
+
+
+# The name that a migration is written with. Older ones have this module's.
+next_id.__module__ = "snowflake_device"

@@ -52,7 +52,7 @@ class Field(NamedTuple):
         return id >> self.shift & (1 << self.bits) - 1
 
 
-def _unix_ms(when: date | int, into_day: int = 0) -> int:
+def to_unix_ms(when: date | int, into_day: int = 0) -> int:
     if isinstance(when, datetime):
         if when.utcoffset() is None:
             raise ValueError("the datetime has no zone; give it one, such as timezone.utc")
@@ -72,7 +72,7 @@ def _parse_epoch(text: str) -> int:
         year, month, day, hour, minute, second, _, _, hours, minutes = (
             int(part) if part.isdecimal() else 0 for part in found.groups(""))
         zone = (hours * 60 + minutes) * (-1 if found[8] == "-" else 1)
-        ms = (_unix_ms(date(year, month, day)) + (hour * 60 + minute - zone) * 60_000
+        ms = (to_unix_ms(date(year, month, day)) + (hour * 60 + minute - zone) * 60_000
               + second * 1000 + int(f"{found[7] or ''}000"[:3]))
     if ms < 0:
         raise ValueError("the epoch must be Unix milliseconds, 2020-01-01 or 2020-01-01T09:30:00Z")
@@ -142,8 +142,9 @@ class Layout:
         return [self.epoch_ms, self.tick_ms, self.time.shift,
                 *(field.bits for field in self.fields if field.bits)]
 
-    def matches(self, other: Layout) -> bool:
-        return self._shape() == other._shape()
+    def require(self, actual: Layout) -> None:
+        if self._shape() != actual._shape():
+            raise ConfigError(f"the source has the layout {actual.name}, not {self.name}")
 
     def decode(self, id: int | str) -> Decoded:
         if isinstance(id, str) and not re.fullmatch(r"\s*-?[0-9]{1,20}\s*", id):
@@ -162,7 +163,7 @@ class Layout:
     def bounds(self, start: date | int, end: date | int) -> tuple[int, int]:
         if self.time is not self.fields[0]:
             raise ValueError(f"ids of the layout {self.name} do not sort by time")
-        start_ms, end_ms = _unix_ms(start), _unix_ms(end, _DAY_MS - 1)
+        start_ms, end_ms = to_unix_ms(start), to_unix_ms(end, _DAY_MS - 1)
         if end_ms < start_ms:
             raise ValueError("the range ends before it starts")
         first = max((start_ms - self.epoch_ms) // self.tick_ms, 0)

@@ -1,31 +1,39 @@
 # SPDX-License-Identifier: MIT
-"""SNOWFLAKE_DEVICE=local. "How local works" in docs/languages.md is the protocol."""
+"""SNOWFLAKE_DEVICE=local. docs/contract.md has the protocol."""
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import shutil
 import stat
 import sys
-import threading
-import time
-from collections.abc import Callable
 from pathlib import Path
 
+from ._clock import Wait, now_ms
 from ._device import DEFAULT_PATH
 from ._errors import ConfigError, Unavailable
 from ._layout import Layout
+from ._spender import Rectangle, Spender, behind
 
-_MAX_WAIT_MS = 10
-
-
-def _now_ms(clock: Callable[[], int] = time.time_ns) -> int:
-    """Keeps the real clock, as the device does, when a test freezes the time module's."""
-    return clock() // 1_000_000
+_HOUR = 3600
+# Longer than the millisecond in which the holder of a deleted claim may still issue ids.
+_SETTLE = 0.002
 
 
-def _behind(ms: int) -> Unavailable:
-    return Unavailable("clock_behind", "the clock is behind ids that local has issued", ms / 1000)
+@functools.cache
+def _warn_of_production() -> None:
+    if os.path.lexists("/run/snowflaked") or os.path.lexists("/run/snowflake/ids"):
+        cause = "this host runs snowflaked"
+    elif os.environ.get("KUBERNETES_SERVICE_HOST"):
+        cause = "this is a Kubernetes pod"
+    else:
+        return
+    import logging  # It is slow to import. With no handler, it writes to standard error.
+
+    logging.getLogger("snowflake_device").warning(
+        "snowflake: SNOWFLAKE_DEVICE=local is for development, but %s; its ids can equal those of "
+        "other hosts, containers and users", cause)
 
 
 def _own_folder() -> Path:
@@ -43,87 +51,79 @@ def _own_folder() -> Path:
 def _sweep(new: Path) -> None:
     for old in new.parent.iterdir():
         with contextlib.suppress(OSError):
-            if old.name.isdecimal() and new.stat().st_mtime - old.stat().st_mtime > 3600:
+            changed = old.stat().st_mtime
+            # A folder far from its own hour is the work of a faked clock, which may return.
+            if (old.name.isdecimal() and new.stat().st_mtime - changed > _HOUR
+                    and abs(changed // _HOUR - int(old.name)) <= 1):
                 old.with_suffix(".swept").touch()
                 shutil.rmtree(old)
 
 
-def _claim(second: int, slots: int) -> int | None:
-    """Returns a slot that is ours alone for that second, or None if all are taken."""
-    hour = second // 3600
-    folder = _own_folder() / "claims-1" / str(hour)
+def _claim(second: int, slots: int, token: str) -> Path | None:
+    """Returns the file of a slot that is ours alone for that second, or None if all are taken."""
+    folder = _own_folder() / "claims-1" / str(second // _HOUR)
+    # Not with parents=True, which could make the user's own folder with the wrong mode.
     with contextlib.suppress(FileExistsError):
-        folder.mkdir(parents=True)
+        folder.parent.mkdir()
+    with contextlib.suppress(FileExistsError):
+        folder.mkdir()
         _sweep(folder)
     first = int.from_bytes(os.urandom(8), "big")
     for step in range(slots):
-        slot = (first + step) % slots
+        path = folder / f"{second}-{(first + step) % slots}"
         try:
-            (folder / f"{second}-{slot}").touch(exist_ok=False)
+            with open(path, "xb", 0) as file:
+                file.write(token.encode())
         except FileExistsError:
             continue
         # Only after the claim: a sweep that deleted an earlier one has left its mark by now.
-        if folder.with_suffix(".swept").exists():
-            raise _behind((hour + 1) * 3_600_000 - second * 1000)
-        return slot
+        mark = folder.with_suffix(".swept")
+        if mark.exists() and mark.stat().st_mtime > path.stat().st_mtime:
+            raise behind((_HOUR - second % _HOUR) * 1000)
+        return path
     return None
 
 
-class Local:
-    def __init__(self, layout: Layout, timeout: float) -> None:
+class Local(Spender):
+    def __init__(self, layout: Layout, timeout: float, newest_ms: int) -> None:
         if os.path.lexists(DEFAULT_PATH):
             raise ConfigError(f"local is for development, and this host has {DEFAULT_PATH}; "
                               "unset SNOWFLAKE_DEVICE")
         if not layout.suits_local:
             raise ConfigError("local needs a layout of at most 63 bits: the time in milliseconds, "
                               "at least 1 bit of slot, and then the sequence")
+        super().__init__(timeout, newest_ms)
+        _warn_of_production()
         self.max_batch = layout.max_batch
         self._layout = layout
-        self._timeout = timeout
-        self._lock = threading.Lock()
-        self._second = self._slot = self._last_ms = -1
-        self._sequence = 0
+        # The file of the claim that is held, and what we wrote in it.
+        self._path, self._token = Path(), ""
 
     def layout(self) -> Layout:
         return self._layout
 
-    def _claim_from(self, second: int, deadline: float) -> None:
+    def _obtain(self, now: int, demand: int, again: bool, wait: Wait) -> None:
         """Takes the first second with a free slot, so that those who wait are served in turn."""
-        slots = (1 << self._layout.time.shift - self._layout.fields[-1].bits) - 1
-        while True:
-            try:
-                slot = _claim(second, slots)
-            except OSError as error:
-                raise ConfigError(f"local cannot claim a slot: {error}") from None
-            if slot is not None:
-                break
-            second += 1
-            if second - _now_ms() / 1000 > deadline - time.monotonic():
-                raise Unavailable("busy", "other processes hold all of local's slots", 1.0)
-        self._second, self._slot = second, slot
-        time.sleep(min(max(second - _now_ms() / 1000, 0), self._timeout))
+        bits = self._layout.fields[-1].bits
+        slots, second = (1 << self._layout.time.shift - bits) - 1, now // 1000
+        self._token = os.urandom(8).hex()
+        try:
+            while not (path := _claim(second, slots, self._token)):
+                second += 1
+                if second - now_ms() / 1000 > wait.left():
+                    raise Unavailable("busy", "other processes hold all of local's slots", 1.0)
+        except FileNotFoundError:
+            wait.sleep(_SETTLE)
+            return  # A folder was removed meanwhile, and the caller will ask again.
+        except OSError as error:
+            raise ConfigError(f"local cannot claim a slot: {error}") from None
+        wait.sleep(_SETTLE)
+        self._path, slot = path, int(path.name.rpartition("-")[2])
+        self._arrived.append(
+            Rectangle(self._layout, second * 1000, (second + 1) * 1000, slot << bits, 1 << bits))
 
-    def take(self, count: int) -> list[int]:
-        layout, ids = self._layout, list[int]()
-        sequence_bits = layout.fields[-1].bits
-        deadline = time.monotonic() + self._timeout
-        with self._lock:
-            while len(ids) < count:
-                now = _now_ms()
-                if not 0 <= now - layout.epoch_ms < 1 << layout.time.bits:
-                    raise Unavailable("out_of_range",
-                                      "the clock is outside the range of the time field")
-                if self._last_ms - now > _MAX_WAIT_MS:
-                    raise _behind(self._last_ms - now)
-                if now < self._last_ms or now == self._last_ms and self._sequence >> sequence_bits:
-                    time.sleep(0.0002)
-                elif now // 1000 != self._second:
-                    self._claim_from(now // 1000, deadline)
-                else:
-                    first = self._sequence if now == self._last_ms else 0
-                    end = min(first + count - len(ids), 1 << sequence_bits)
-                    self._last_ms, self._sequence = now, end
-                    base = now - layout.epoch_ms << layout.time.shift | self._slot << sequence_bits
-                    ids += range(base + first, base + end)
-                    deadline = time.monotonic() + self._timeout
-        return ids
+    def _review(self, chosen: Rectangle, now: int, demand: int) -> int | None:
+        with contextlib.suppress(OSError), open(self._path, "rb", 0) as file:
+            if file.read(32) == self._token.encode():
+                return now + 1
+        return None
