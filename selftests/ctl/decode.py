@@ -79,6 +79,9 @@ class Layouts(Case):
     def test_bad_layouts(self):
         for layout, cause in [
             ("tiktok", "choose twitter, discord"), ("", "unknown"), ("41,5,5,12", "need an epoch"),
+            ("41 10 12@2020-01-01", "commas between the widths, not spaces"),
+            ("41,10,12 2020-01-01", "@ before the epoch"),
+            ("41,10;12@2020-01-01", "field 2 must be followed by a comma"),
             ("41,5,5,14@0", "65 bits"), ("0,5@0", "no bits"), ("41@0", "2 to 4 widths"),
             ("41,1,1,1,1@0", "name each"), ("41,a:5,5@0", "name each"), ("41,,5@0", "a width"),
             ("node:5,seq:41@0", "named time"), ("41,a:1,a:2@0", "two fields"),
@@ -86,7 +89,7 @@ class Layouts(Case):
             ("41,5@1614556800", "write @1614556800000"), ("10,41,12@0", "name the fields"),
             ("1,42,10,12@0", "65 bits"), ("41,5x1s@0", "only the time"),
             ("5,time:41@0", "name each"),
-            ("1,a:1,b:1,c:1,d:1,e:1,f:1,g:1,h:1@0", "at most 8"), ('41,a":5@0', "NAME:WIDTH"),
+            ("time:9,a:1,b:1,c:1,d:1,e:1,f:1,g:1,h:1@0", "at most 8"), ('41,a":5@0', "NAME:WIDTH"),
         ]:
             self.refused(cause, "decode", "--layout", layout, 1, status=2)
 

@@ -235,6 +235,20 @@ static int parse_epoch(struct span span, int64_t *epoch_ms, struct snowflake_cau
 	return 0;
 }
 
+/* @rest follows field number @listed, where a comma or the epoch should. */
+static int refuse_rest(struct span rest, unsigned int listed, struct snowflake_cause *cause)
+{
+	bool has_epoch = memchr(rest.at, '@', span_length(rest));
+
+	if (rest.at == rest.end)
+		return refuse(cause, EINVAL, "the widths need an epoch after them, as in " EXAMPLE);
+	if (rest.at[-1] == ' ' && (is_digit(*rest.at) || is_letter(*rest.at)))
+		return refuse(cause, EINVAL, "put commas between the widths%s, not spaces: " EXAMPLE,
+			      has_epoch ? "" : " and @ before the epoch");
+	return refuse(cause, EINVAL, "field %u must be followed by a comma or @, as in " EXAMPLE,
+		      listed);
+}
+
 int snowflake_parse_layout(const char *text, struct snowflake_layout *layout,
 			   struct snowflake_cause *cause)
 {
@@ -252,19 +266,19 @@ int snowflake_parse_layout(const char *text, struct snowflake_layout *layout,
 			"twitter, discord, instagram, mastodon, sonyflake, sonyflake2, tsid or seata",
 			EXAMPLE);
 	do {
-		if (listed++ == SNOWFLAKE_MAX_FIELDS)
+		if (draft.field_count == SNOWFLAKE_MAX_FIELDS)
 			return refuse(cause, EINVAL, "a layout has at most %d fields",
 				      SNOWFLAKE_MAX_FIELDS);
 		if (take_field(&span, &draft, cause))
 			return -EINVAL;
-		if (listed == 1 && is_sign(draft.fields)) {
+		if (!listed++ && is_sign(draft.fields)) {
 			sign_bits = draft.fields->bits;
 			draft = (struct snowflake_layout){ .tick_ms = 1 };
 		}
 	} while (take_mark(&span, ",") || take_mark(&span, "/"));
 
 	if (!take_mark(&span, "@"))
-		return refuse(cause, EINVAL, "the widths need an epoch after them, as in " EXAMPLE);
+		return refuse_rest(span, listed, cause);
 	if (!*draft.fields[0].name && !*draft.fields[1].name && time_seems_second(draft.fields))
 		return refuse(cause, EINVAL, "%s; name the fields, as in node:10,time:41,seq:12",
 			      "bare widths start with the time, and this one has too few bits");

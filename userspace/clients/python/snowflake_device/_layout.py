@@ -22,7 +22,7 @@ _BUILT_IN = {
 _USUAL_NAMES = {2: "time sequence", 3: "time node sequence", 4: "time dc worker sequence"}
 _TAKEN_NAMES = {"id", "unix_ms", "age_ms", "layout", "sign", "unused", "count", "error", "kind"}
 _PASTED = " \t\r\n\"'`\u00a0\u200b\u2018\u2019\u201c\u201d\ufeff,;"
-_SIGN = r"(?:1|(?:sign|unused) *: *([0-9]+)) *[,/]"
+_SIGN = r"(?:0*1|(?:sign|unused) *: *([0-9]+)) *[,/]"
 _FIELD = r" *(?:([a-z][a-z0-9_]{0,14}) *: *)?([0-9]{1,9})(?:x([0-9]{1,9})(m?s))? *"
 _DATE_AS_NUMBER = r"(19[7-9]\d|2[01]\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\d{4}"
 _DATE = (r"(\d{4})-(\d\d)-(\d\d)(?:[t ]([01]\d|2[0-3]):([0-5]\d)(?::([0-5]\d|60)(?:[.,](\d+))?)?"
@@ -81,7 +81,7 @@ def _parse_epoch(text: str) -> int:
 
 def _name_fields(names: list[str], widths: list[int]) -> list[str]:
     names = ["time" if name == "timestamp" else name for name in names]
-    if not names[0] and not any(names[1:2]) and len(names) > 1 and widths[0] < 28 <= widths[1]:
+    if not any(names[:2]) and len(names) > 1 and widths[0] < 28 <= widths[1]:
         raise ValueError("the time seems not to be first; name the fields")
     names[0] = names[0] or "time"
     if names[0] == "time" and not any(names[1:]):
@@ -129,7 +129,7 @@ class Layout:
             raise ValueError(f"choose {', '.join(_BUILT_IN)}, "
                              "or give widths and an epoch, as in 41,5,5,12@2020-01-01")
         widths = [int(field[2]) for field in found]
-        names = _name_fields([field[1] or "" for field in found], widths)
+        names = _name_fields([field[1] or ("time" if field[3] else "") for field in found], widths)
         time = found[names.index("time")]
         tick_ms = int(time[3] or 1) * (1000 if time[4] == "s" else 1)
         if not 1 <= tick_ms <= _DAY_MS or any(field[3] for field in found if field is not time):
