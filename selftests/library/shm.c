@@ -91,6 +91,8 @@ CASE(wrong_names_have_their_causes)
 	EXPECT_EQ(-ENOENT, open_error(name, SNOWFLAKE_ADMIN));
 	EXPECT_TRUE(cause_has("/?00") && cause_has("its folder does not exist"));
 
+	EXPECT_EQ(-EPROTONOSUPPORT, open_error("loan+http://a.invalid,http://b.invalid", 0));
+	EXPECT_EQ(-EPROTONOSUPPORT, open_error("Loan+HTTPS://ids.invalid", 0));
 	EXPECT_EQ(-EPROTONOSUPPORT, open_error("HTTPS://user:secret@ids.invalid", 0));
 	EXPECT_TRUE(cause_has("cannot open a URL: libsnowflake does not speak HTTP"));
 	EXPECT_EQ(SNOWFLAKE_SOURCE_SHM, snowflake_source_kind(NULL));

@@ -75,8 +75,10 @@ static void print_counters(FILE *out, const struct snowflake_stats *stats, const
 		labelled(out, "refusals_total", slot, "cause", snowflake_state_name(i), refused[i]);
 }
 
-static void print_gauges(FILE *out, const struct snowflake_info *info, const char *slot)
+static void print_gauges(FILE *out, const struct snapshot *now, const char *slot)
 {
+	const struct snowflake_info *info = &now->info;
+
 	exposition_family(out, "state", "gauge", "1 for the generator's state, 0 for the others.");
 	for (unsigned int i = SNOWFLAKE_STATE_READY; i <= SNOWFLAKE_STATE_CLOCK_BEHIND; i++)
 		labelled(out, "state", slot, "state", snowflake_state_name(i), info->state == i);
@@ -84,7 +86,7 @@ static void print_gauges(FILE *out, const struct snowflake_info *info, const cha
 		      "Time until the time field of the id is used up.");
 	exposition_metric(out, "ceiling_ids_per_second", "gauge",
 			  "The most ids that the sequence field allows in a second.", slot, "%llu",
-			  1000ULL << info->seq_bits);
+			  1000 * ((1ULL << info->seq_bits) - now->lendable));
 	seconds_until(out, "ahead_seconds", slot, ahead_ms(info), 0,
 		      "How far ids are ahead of the clock, under max_ahead_ms.");
 
@@ -121,6 +123,6 @@ int exposition_device(FILE *out)
 		snprintf(slot, sizeof(slot), "dc=\"%u\",worker=\"%u\"", now.info.dc,
 			 now.info.worker);
 	print_counters(out, &now.stats, slot);
-	print_gauges(out, &now.info, slot);
+	print_gauges(out, &now, slot);
 	return 0;
 }

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "loans.h"
 #include "log.h"
 #include "snapshot.h"
 
 int snapshot_read(struct snowflake *sf, struct snapshot *snapshot)
 {
 	int err = snowflake_get_info(sf, &snapshot->info, sizeof(snapshot->info));
+	struct loan_usage usage;
 
+	snapshot->lendable = snowflake_loan_usage(sf, &usage) ? 0 : usage.lendable;
 	return err ?: snowflake_get_stats(sf, &snapshot->stats, sizeof(snapshot->stats));
 }
 

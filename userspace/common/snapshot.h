@@ -11,6 +11,7 @@
 struct snapshot {
 	struct snowflake_info info;
 	struct snowflake_stats stats;
+	uint32_t lendable; /* sequence numbers that the source keeps from its readers */
 };
 
 int snapshot_read(struct snowflake *sf, struct snapshot *snapshot);

@@ -43,7 +43,7 @@ enum snowflake_source {
 	SNOWFLAKE_SOURCE_DEVICE = 0, /* a path: the kernel module */
 	SNOWFLAKE_SOURCE_SHM = 1, /* shm:PATH: the same generator in a shared file */
 	SNOWFLAKE_SOURCE_LOCAL = 2, /* local: one that needs no set-up, for development */
-	SNOWFLAKE_SOURCE_HTTP = 3, /* http:// or https://: this library cannot open it */
+	SNOWFLAKE_SOURCE_HTTP = 3, /* [loan+]http[s]://: this library cannot open it */
 };
 
 /* The name of the source that snowflake_open() uses: $SNOWFLAKE_DEVICE, or /dev/snowflake. */

@@ -22,6 +22,7 @@ enum snowflake_source snowflake_source_kind(const char *name)
 		return SNOWFLAKE_SOURCE_LOCAL;
 	if (!strncmp(span.at, SHM_PREFIX, strlen(SHM_PREFIX)))
 		return SNOWFLAKE_SOURCE_SHM;
+	snowflake_span_take(&span, "loan+");
 	if (snowflake_span_take(&span, "http://") || snowflake_span_take(&span, "https://"))
 		return SNOWFLAKE_SOURCE_HTTP;
 	return SNOWFLAKE_SOURCE_DEVICE;

@@ -16,6 +16,8 @@ struct source {
 	int fd;
 	/* Equal for two sources that lead to the same generator. 0 is the module. */
 	uint64_t identity;
+	/* NULL for the module. */
+	struct shm_generator *generator;
 };
 
 /* The module. The first control call shows whether @path is the binary device. */

@@ -4,64 +4,61 @@
 #include "core/request.h"
 #include "core/state.h"
 #include "generator.h"
+#include "slots.h"
 
 /* A step that runs again needs the input as it was. */
 struct call {
 	unsigned int request;
 	union sf_arg in, out;
+	struct shm_ledger *ledger;
+	int slot; /* the index of the one that the file had before, or -1 */
 };
-
-/* The slot's entry, which is added if need be; NULL if the table is full. */
-static struct shm_slot *find_slot(struct shm_file *file, u32 dc, u32 worker)
-{
-	u64 key = ((u64)dc << 32 | worker) + 1;
-
-	for (struct shm_slot *slot = file->slots; slot < file->slots + SHM_SLOTS; slot++) {
-		u64 found = 0;
-
-		if (atomic_compare_exchange_strong(&slot->key, &found, key) || found == key)
-			return slot;
-	}
-	return NULL;
-}
-
-/*
- * An sf_remember_fn. It works outside the commit, which is harmless if that
- * fails: the value is true, and only grows.
- */
-static s64 remember_slot(void *file, u32 dc, u32 worker, s64 ms)
-{
-	struct shm_slot *slot = find_slot(file, dc, worker);
-	s64 known;
-
-	if (!slot)
-		return -ENOMEM;
-	known = slot->last_ms;
-	while (known < ms && !atomic_compare_exchange_strong(&slot->last_ms, &known, ms))
-		;
-	return sf_max(known, ms);
-}
 
 static int serve(const struct shm_view *view, void *arg)
 {
 	struct call *call = arg;
+	s64 now_ms = sf_ns_to_ms(view->now_ns);
 
 	call->out = call->in;
+	call->ledger = view->ledger;
+	if (view->ledger)
+		call->slot = snowflake_slots_find(view->file, view->core->dc, view->core->worker);
 	switch (_IOC_NR(call->request)) {
 	case _IOC_NR(SNOWFLAKE_IOC_INFO):
-		sf_core_info(view->core, sf_ns_to_ms(view->now_ns), &call->out.info);
+		sf_core_info(view->core, now_ms, &call->out.info);
 		return 0;
 	case _IOC_NR(SNOWFLAKE_IOC_STATS):
 		sf_core_stats(view->core, &call->out.stats);
 		return 0;
 	case _IOC_NR(SNOWFLAKE_IOC_SET):
-		return sf_core_set(view->core, &call->out.set, remember_slot, view->file);
+		if (view->ledger)
+			view->ledger->set_ms = now_ms;
+		return sf_core_set(view->core, &call->out.set, snowflake_slots_remember,
+				   view->file);
 	case _IOC_NR(SNOWFLAKE_IOC_EXTEND):
 		return sf_core_extend(view->core, &call->out.extend);
 	case _IOC_NR(SNOWFLAKE_IOC_REVOKE):
 		return sf_core_revoke(view->core, &call->out.revoke);
 	}
 	return -ENOTTY;
+}
+
+/* After the commit, as ledger.h explains. */
+static void count_loans(struct call *call)
+{
+	s64 end_ms = call->slot < 0 ? 0 : call->ledger->slot_end_ms[call->slot];
+
+	switch (_IOC_NR(call->request)) {
+	case _IOC_NR(SNOWFLAKE_IOC_INFO):
+		snowflake_ledger_after_info(call->ledger, end_ms, &call->out.info);
+		break;
+	case _IOC_NR(SNOWFLAKE_IOC_SET):
+		snowflake_ledger_after_set(call->ledger, end_ms, &call->out.set);
+		break;
+	case _IOC_NR(SNOWFLAKE_IOC_REVOKE):
+		snowflake_ledger_after_revoke(end_ms, &call->out.revoke);
+		break;
+	}
 }
 
 int snowflake_shm_control(struct shm_generator *generator, unsigned int request, void *arg)
@@ -86,6 +83,8 @@ int snowflake_shm_control(struct shm_generator *generator, unsigned int request,
 	} else {
 		err = snowflake_generator_look(generator, serve, &call);
 	}
+	if (!err && call.ledger)
+		count_loans(&call);
 	if (!err && _IOC_DIR(request) & _IOC_READ)
 		memset(mempcpy(arg, &call.out, known), 0, size - known);
 	return err;

@@ -63,7 +63,8 @@ static int run_on(const struct shm_generator *generator, struct shm_mapping *map
 	struct shm_copy copy;
 	struct shm_view view = { .core = &copy.core,
 				 .sharing = &copy.sharing,
-				 .file = mapping->file };
+				 .file = mapping->file,
+				 .ledger = mapping->ledger };
 	/* First, because a load from a truncated file would raise SIGBUS. */
 	int err = snowflake_mapping_check(mapping, sf_ns_to_ms(shm_mapping_now_ns(mapping)));
 
@@ -83,6 +84,8 @@ static int run_on(const struct shm_generator *generator, struct shm_mapping *map
 		}
 		if (memcmp(&copy.core.layout, &generator->layout, sizeof(generator->layout)) != 0)
 			return -EMEDIUMTYPE;
+		if (view.ledger)
+			copy.core.seq_lent = ledger_lendable(&generator->layout);
 		view.now_ns = shm_mapping_now_ns(mapping);
 		*result = step(&view, arg);
 	} while (commit && !snowflake_cells_commit(view.file, &copy));

@@ -17,6 +17,7 @@ struct shm_view {
 	struct sf_core *core; /* a copy */
 	struct sf_sharing *sharing; /* a copy */
 	struct shm_file *file;
+	struct shm_ledger *ledger; /* NULL unless the file lends */
 	s64 now_ns; /* read after the copy was made */
 };
 

@@ -7,14 +7,14 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cells.h"
 #include "core/grant.h"
+#include "heir.h"
 #include "mapping.h"
+#include "parameters.h"
 #include "text/text.h"
 
 #define LOCK_TRIES 1000
 #define FILE_MODE  0660
-#define FILE_SIZE  ((off_t)sizeof(struct shm_file))
 #define NOT_SET_UP "snowflaked or 'snowflakectl set' sets it up"
 #define START_ANEW "remove it, and restart snowflaked or set the grant again"
 
@@ -75,13 +75,14 @@ static int check_header(const struct shm_header *header, size_t size, struct sno
 {
 	if (memcmp(header->magic, SHM_FORMAT, sf_min(size, strlen(SHM_FORMAT))) != 0)
 		return refuse(cause, ENOTTY, "it is not a snowflake generator's file");
-	if (size >= sizeof(header->magic) &&
+	if (size >= sizeof(header->magic) && !shm_header_lends(header) &&
 	    memcmp(header->magic, SHM_MAGIC, sizeof(header->magic)) != 0)
 		return refuse(cause, EPROTO,
 			      "the file has a newer format than this libsnowflake; upgrade it");
 	if (size < sizeof(struct prefix))
 		return refuse(cause, EUCLEAN, "the file is truncated; " START_ANEW);
-	if (sf_layout_fault(&header->layout))
+	if (sf_layout_fault(&header->layout) ||
+	    (shm_header_lends(header) && !header->layout.seq_bits))
 		return refuse(cause, EUCLEAN, "the file is damaged; " START_ANEW);
 	return 0;
 }
@@ -94,6 +95,7 @@ static int read_prefix(int fd, struct prefix *prefix, enum shm_role role,
 		       const struct sf_layout *layout, struct snowflake_cause *cause)
 {
 	ssize_t got = pread(fd, prefix, sizeof(*prefix), 0);
+	int lend = 0;
 
 	if (got < 0)
 		return failed(cause, "read the file");
@@ -102,8 +104,14 @@ static int read_prefix(int fd, struct prefix *prefix, enum shm_role role,
 	if (role == SHM_READER)
 		return refuse(cause, ENOENT, "the file is empty; " NOT_SET_UP);
 
+	if (role == SHM_ADMIN)
+		lend = snowflake_parameters_lend(layout, secure_getenv("SNOWFLAKE_PARAMETERS"),
+						 cause);
+	if (lend < 0)
+		return lend;
 	*prefix = (struct prefix){ .header.layout = *layout };
-	memcpy(prefix->header.magic, SHM_MAGIC, sizeof(prefix->header.magic));
+	memcpy(prefix->header.magic, lend ? SHM_LENDING_MAGIC : SHM_MAGIC,
+	       sizeof(prefix->header.magic));
 	if (pwrite(fd, prefix, sizeof(*prefix), 0) != sizeof(*prefix) || fdatasync(fd))
 		return failed(cause, "write the file");
 	return 0;
@@ -127,10 +135,10 @@ static int reset(struct shm_mapping *mapping, enum shm_role role, struct snowfla
 		sf_core_set(&core, &set, NULL, NULL);
 	}
 	file->stamp = 0;
-	snowflake_cells_reset(file, &core);
-
-	/* A file that was removed just now may have issued ids in this millisecond. */
+	/* A file that was removed just now may have issued ids, or lent, in this millisecond. */
 	sleep_ns(SF_NS_PER_MS);
+	if (snowflake_heir_reset(mapping, &core))
+		return refuse(cause, ENOMEM, "out of memory");
 	snowflake_owner_sign(&mapping->owner, file);
 	return 0;
 }
@@ -146,24 +154,28 @@ static int map_file(struct shm_mapping *mapping, enum shm_role role, const struc
 
 	if (err)
 		return err;
+	mapping->size = sizeof(struct shm_file);
+	if (shm_header_lends(&prefix.header))
+		mapping->size += sizeof(struct shm_ledger);
 	is_foreign = role != SHM_READER && prefix.stamp != mapping->owner.stamp;
 	/* On a full file system, a store to a page that was not allocated would kill us. */
-	errno = is_foreign ? posix_fallocate(mapping->fd, 0, FILE_SIZE) : 0;
+	errno = is_foreign ? posix_fallocate(mapping->fd, 0, mapping->size) : 0;
 	if (errno || fstat(mapping->fd, &status))
 		return failed(cause, "make room for the file");
-	if (status.st_size < FILE_SIZE && !prefix.stamp)
+	if (status.st_size < mapping->size && !prefix.stamp)
 		return refuse(cause, ENOENT, "the file is not complete; " NOT_SET_UP);
-	if (status.st_size < FILE_SIZE)
+	if (status.st_size < mapping->size)
 		return refuse(cause, EUCLEAN, "the file is truncated; " START_ANEW);
 
-	memory = mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, mapping->fd, 0);
+	memory = mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, mapping->fd, 0);
 	if (memory == MAP_FAILED)
 		return failed(cause, "map the file");
 	mapping->file = memory;
+	mapping->ledger = shm_header_lends(&prefix.header) ? (void *)(mapping->file + 1) : NULL;
 	if (shm_owner_has(&mapping->owner, memory) || role == SHM_READER)
 		return 0;
 	/* A copy may have holes. */
-	errno = posix_fallocate(mapping->fd, 0, FILE_SIZE);
+	errno = posix_fallocate(mapping->fd, 0, mapping->size);
 	return errno ? failed(cause, "make room for the file") : reset(mapping, role, cause);
 }
 
@@ -173,7 +185,7 @@ static bool map_if_set_up(struct shm_mapping *mapping)
 		return false;
 	if (shm_owner_has(&mapping->owner, mapping->file))
 		return true;
-	munmap(mapping->file, FILE_SIZE);
+	munmap(mapping->file, mapping->size);
 	mapping->file = NULL;
 	return false;
 }
@@ -254,7 +266,7 @@ void snowflake_mapping_close(struct shm_mapping *mapping)
 		struct shm_mapping *older = mapping->older;
 
 		if (mapping->file)
-			munmap(mapping->file, FILE_SIZE);
+			munmap(mapping->file, mapping->size);
 		if (mapping->fd >= 0 && !mapping->left)
 			close(mapping->fd);
 		snowflake_place_free(&mapping->place);
@@ -284,7 +296,7 @@ int snowflake_mapping_check(struct shm_mapping *mapping, s64 now_ms)
 		return -EIDRM;
 	if (err)
 		return err;
-	if (status.st_size < FILE_SIZE)
+	if (status.st_size < mapping->size)
 		return -EUCLEAN;
 	mapping->checked_ms = now_ms;
 	return 0;

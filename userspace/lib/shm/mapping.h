@@ -5,6 +5,7 @@
 
 #include "core/core.h"
 #include "device/vdso.h"
+#include "ledger.h"
 #include "libsnowflake.h"
 #include "owner.h"
 #include "place.h"
@@ -17,6 +18,8 @@ enum shm_role {
 
 struct shm_mapping {
 	struct shm_file *file;
+	struct shm_ledger *ledger; /* NULL unless the file lends */
+	off_t size;
 	int fd;
 	struct shm_owner owner;
 	struct shm_place place;

@@ -170,6 +170,7 @@ int snowflake_shm_open(struct source **source, const char *path, unsigned int fl
 	if (!shm)
 		return -ENOMEM;
 	shm->source = (struct source){ shm_read, shm_control, shm_close, .fd = -1 };
+	shm->source.generator = &shm->generator;
 	shm->nonblock = flags & SNOWFLAKE_NONBLOCK;
 	err = snowflake_generator_open(&shm->generator, path, path ? role : SHM_LOCAL, layout,
 				       cause);
