@@ -35,6 +35,32 @@ paths:
         "429": {$ref: "#/components/responses/Later"}
         "503": {$ref: "#/components/responses/Later"}
 
+  /internal/loans:
+    post:
+      operationId: makeLoan
+      summary: Lend sequence numbers for a time, for the client to make ids from. A retry is safe.
+      description: A token is needed if the service was started with --token-file.
+      security: [{bearer: []}, {}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/LoanRequest"}
+      responses:
+        "200":
+          description: A loan that overlaps no other.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Loan"}
+        "400": {$ref: "#/components/responses/Error"}
+        "401": {$ref: "#/components/responses/Error"}
+        "404": {$ref: "#/components/responses/Error"}
+        "405": {$ref: "#/components/responses/Error"}
+        "409": {$ref: "#/components/responses/Later"}
+        "413": {$ref: "#/components/responses/Error"}
+        "429": {$ref: "#/components/responses/Later"}
+        "503": {$ref: "#/components/responses/Later"}
+
   /healthz:
     get:
       operationId: getHealth
@@ -95,7 +121,7 @@ paths:
   /metrics:
     get:
       operationId: getMetrics
-      summary: Metrics of the device and of this service.
+      summary: Metrics of the source, of its lease and loans, and of this service.
       responses:
         "200":
           description: Prometheus text.
@@ -172,6 +198,55 @@ components:
               - {type: integer, format: int64, minimum: 0}
               - {type: string}
 
+    LoanRequest:
+      type: object
+      additionalProperties: false
+      required: [now_ms]
+      properties:
+        now_ms:
+          type: integer
+          format: int64
+          minimum: 0
+          description: The client's clock in Unix milliseconds, within 2000 of the service's.
+        width:
+          type: integer
+          minimum: 1
+          maximum: 4096
+          default: 2
+          description: Ids wanted in each millisecond. A longer loan is narrower.
+        length_ms:
+          type: integer
+          minimum: 1
+          maximum: 60000
+          default: 60000
+          description: The loan ends this long after the later of the two clocks, or with the grant.
+        start_ms:
+          type: integer
+          format: int64
+          minimum: 0
+          description: For a renewal, not_after_ms of the loan in hand. Below now_ms + length_ms.
+
+    Loan:
+      type: object
+      description: >-
+        The client may make each id of this dc and worker whose sequence is at least first_seq and
+        below first_seq + width, and whose time is at least not_before_ms and below not_after_ms.
+      required: [dc, worker, epoch_ms, time_bits, dc_bits, worker_bits, seq_bits, first_seq, width,
+                 not_before_ms, not_after_ms, now_ms]
+      properties:
+        dc: {type: integer, minimum: 0}
+        worker: {type: integer, minimum: 0}
+        epoch_ms: {type: integer, format: int64, minimum: 0}
+        time_bits: {type: integer, minimum: 1}
+        dc_bits: {type: integer, minimum: 0}
+        worker_bits: {type: integer, minimum: 0}
+        seq_bits: {type: integer, minimum: 1}
+        first_seq: {type: integer, minimum: 1}
+        width: {type: integer, minimum: 1}
+        not_before_ms: {type: integer, format: int64}
+        not_after_ms: {type: integer, format: int64}
+        now_ms: {type: integer, format: int64, description: The service's clock.}
+
     Error:
       type: object
       required: [error]
@@ -184,12 +259,16 @@ components:
               type: string
               enum: [INVALID_REQUEST, INVALID_COUNT, INVALID_ID, INVALID_LAYOUT, UNAUTHORIZED,
                      NOT_FOUND, METHOD_NOT_ALLOWED, BODY_TOO_LARGE, RATE_LIMITED,
-                     ID_GENERATOR_UNAVAILABLE]
+                     ID_GENERATOR_UNAVAILABLE, INVALID_WIDTH, INVALID_LENGTH, NOT_LENDING,
+                     CLOCK_SKEW, LOANS_EXHAUSTED]
             message: {type: string, description: For people. The wording may change.}
             state:
               type: string
-              enum: [cloned, unconfigured, out_of_range, expired, clock_behind, no_device, busy]
-              description: Why there are no Snowflake ids, in a 503. A wait that timed out is busy.
+              enum: [cloned, unconfigured, out_of_range, expired, clock_behind, no_device, busy,
+                     clock_skew, exhausted]
+              description: Why there are no ids, in a 409 or 503. A wait that timed out is busy.
+            client_ms: {type: integer, format: int64, description: With CLOCK_SKEW.}
+            service_ms: {type: integer, format: int64, description: With CLOCK_SKEW.}
 
     Status:
       type: object
@@ -242,6 +321,20 @@ components:
             refusals:
               type: object
               description: Refused reads by all programs of the host, for each state.
+              additionalProperties: {type: integer, format: int64}
+        loans:
+          type: object
+          nullable: true
+          description: Null unless the source lends. Widths are in sequence numbers.
+          required: [lendable_width, long_width, short_width, made, refusals]
+          properties:
+            lendable_width: {type: integer}
+            long_width: {type: integer, description: Lent for more than a second.}
+            short_width: {type: integer, description: Lent for a second or less.}
+            made: {type: integer, format: int64, description: "Loans made, renewals included."}
+            refusals:
+              type: object
+              description: By this process, for clock_skew, share and exhausted.
               additionalProperties: {type: integer, format: int64}
         token_required: {type: boolean}
         version: {type: string, description: As snowflake-httpd --version prints it.}

@@ -24,7 +24,6 @@ static enum MHD_Result refuse_uid(struct request *request, int err)
 
 static enum MHD_Result answer(struct request *request, const struct params *params)
 {
-	struct snowflake_info info, *known;
 	struct MHD_Response *response;
 	int err = request->batch.err;
 
@@ -41,19 +40,7 @@ static enum MHD_Result answer(struct request *request, const struct params *para
 	access_refund(request, params->count - request->batch.filled);
 	if (params->type != ID_SNOWFLAKE)
 		return refuse_uid(request, err);
-	known = device_info(&info) ? NULL : &info;
-	if (log_limit_allows())
-		refusal_log(request, err, known);
-	return reply(request, MHD_HTTP_SERVICE_UNAVAILABLE, refusal_response(err, known));
-}
-
-static enum MHD_Result refuse_rate(struct request *request, int64_t wait_ns)
-{
-	struct MHD_Response *response = response_error(
-		"RATE_LIMITED", "over the limit of %u ids a second", options.rate_limit);
-
-	return reply(request, MHD_HTTP_TOO_MANY_REQUESTS,
-		     response_retry_after(response, wait_ns / NS_PER_MS + 1));
+	return refuse_for_device(request, err);
 }
 
 enum MHD_Result route_ids(struct request *request)
@@ -62,10 +49,6 @@ enum MHD_Result route_ids(struct request *request)
 	struct params params;
 	int64_t wait_ns;
 
-	/* Otherwise ?count=100 would quietly give one id. */
-	if (MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL))
-		return bad_request(request, "INVALID_REQUEST",
-				   "parameters go in the JSON body, not in the query");
 	if (!params_parse(&params, request->body, request->body_size, &error))
 		return bad_request(request, error.code, error.message);
 	/* The second call, for a request that had to wait for the device. */

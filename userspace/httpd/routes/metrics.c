@@ -6,6 +6,7 @@
 #include "clock.h"
 #include "common/exposition.h"
 #include "common/util.h"
+#include "lease_metrics.h"
 #include "routes.h"
 
 static const int64_t bounds_us[] = {
@@ -15,7 +16,7 @@ static const int64_t bounds_us[] = {
 #define BOUNDS ARRAY_SIZE(bounds_us)
 
 /* Every status that we send. All are shown from the start, so that rate() sees the first. */
-static const unsigned int statuses[] = { 200, 400, 401, 404, 405, 413, 429, 503 };
+static const unsigned int statuses[] = { 200, 400, 401, 404, 405, 409, 413, 429, 503 };
 
 static uint64_t mints[BOUNDS + 1];
 static double mint_seconds;
@@ -65,6 +66,8 @@ enum MHD_Result route_metrics(struct request *request)
 	if (!out)
 		return MHD_NO;
 	exposition_device(out);
+	lease_metrics_print(out);
+	loans_print_metrics(out);
 	print_latency(out);
 	print_replies(out);
 	failed = ferror(out);

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The body of POST /internal/ids. */
+/* The bodies of POST /internal/ids and /internal/loans. */
 #ifndef HTTPD_PARAMS_H
 #define HTTPD_PARAMS_H
 
 #include <stdbool.h>
 #include <stddef.h>
+
+#include "loans.h"
 
 #define COUNT_MAX 10000
 
@@ -28,5 +30,9 @@ struct params_error {
 };
 
 bool params_parse(struct params *params, const char *body, size_t size, struct params_error *error);
+
+/* Leaves the account and its limits zero. */
+bool params_parse_loan(struct loan_request *wish, const char *body, size_t size,
+		       struct params_error *error);
 
 #endif

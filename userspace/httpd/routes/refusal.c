@@ -3,9 +3,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "clock.h"
 #include "common/log.h"
 #include "common/snapshot.h"
 #include "core/state.h"
+#include "httpd/server/device.h"
+#include "httpd/server/log_limit.h"
+#include "httpd/server/options.h"
 #include "refusal.h"
 
 int refusal_errno(const struct snowflake_info *info)
@@ -33,6 +37,10 @@ const char *refusal_cause(int err, const struct snowflake_info *info)
 		if (info && info->now_ms < info->epoch_ms)
 			return "clock is before the epoch";
 		return "time field is used up";
+	case -EKEYEXPIRED:
+		if (info && info->state == SNOWFLAKE_STATE_READY)
+			return "the grant ends before the loan would start";
+		return snowflake_strerror(err);
 	case -EAGAIN:
 		return "timed out waiting for the device";
 	case -EACCES:
@@ -59,7 +67,7 @@ struct MHD_Response *refusal_response(int err, const struct snowflake_info *info
 	return response;
 }
 
-void refusal_log(struct request *request, int err, const struct snowflake_info *info)
+static void refusal_log(struct request *request, int err, const struct snowflake_info *info)
 {
 	json_t *id = json_string(request_id(request));
 	/* Quoted, so that a client cannot forge the fields that follow. */
@@ -72,4 +80,22 @@ void refusal_log(struct request *request, int err, const struct snowflake_info *
 		 info ? TEXT(" last_ms=%lld now_ms=%lld", info->last_ms, info->now_ms) : "");
 	free(quoted);
 	json_decref(id);
+}
+
+enum MHD_Result refuse_for_device(struct request *request, int err)
+{
+	struct snowflake_info info, *known = device_info(&info) ? NULL : &info;
+
+	if (log_limit_allows())
+		refusal_log(request, err, known);
+	return reply(request, MHD_HTTP_SERVICE_UNAVAILABLE, refusal_response(err, known));
+}
+
+enum MHD_Result refuse_rate(struct request *request, int64_t wait_ns)
+{
+	struct MHD_Response *response = response_error(
+		"RATE_LIMITED", "over the limit of %u ids a second", options.rate_limit);
+
+	return reply(request, MHD_HTTP_TOO_MANY_REQUESTS,
+		     response_retry_after(response, wait_ns / NS_PER_MS + 1));
 }

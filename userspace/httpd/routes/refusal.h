@@ -10,9 +10,13 @@
 /* The negative errno that a read would get in @info's state, or 0. */
 int refusal_errno(const struct snowflake_info *info);
 
-/* In all three, @info is NULL if the device cannot be read. */
+/* In both, @info is NULL if the device cannot be read. */
 const char *refusal_cause(int err, const struct snowflake_info *info);
 struct MHD_Response *refusal_response(int err, const struct snowflake_info *info);
-void refusal_log(struct request *request, int err, const struct snowflake_info *info);
+
+/* A 503 for the device's @err, which is logged too. */
+enum MHD_Result refuse_for_device(struct request *request, int err);
+/* A 429, for what access_charge() returned. */
+enum MHD_Result refuse_rate(struct request *request, int64_t wait_ns);
 
 #endif

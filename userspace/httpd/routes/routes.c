@@ -15,6 +15,7 @@ static const struct route {
 	bool needs_token;
 } routes[] = {
 	{ "/internal/ids", route_ids, .post = true, .needs_token = true },
+	{ "/internal/loans", route_loans, .post = true, .needs_token = true },
 	{ "/healthz", route_healthz, .post = false },
 	{ "/metrics", route_metrics, .post = false },
 	{ "/status", route_status, .post = false },
@@ -74,5 +75,10 @@ enum MHD_Result route_request(struct request *request, const char *method, const
 	if (request->body_size > BODY_MAX)
 		return reply_error(request, HTTP_TOO_LARGE, "BODY_TOO_LARGE",
 				   "the body is larger than %d bytes", BODY_MAX);
+	/* Otherwise ?count=100 would quietly give one id. */
+	if (found->post &&
+	    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, NULL, NULL))
+		return bad_request(request, "INVALID_REQUEST",
+				   "parameters go in the JSON body, not in the query");
 	return found->handle(request);
 }

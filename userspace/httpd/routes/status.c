@@ -117,6 +117,7 @@ enum MHD_Result route_status(struct request *request)
 	put(body, "source", json_string(sources[snowflake_source_kind(NULL)]));
 	put(body, "warnings", warnings_json(known));
 	put(body, "device", known ? device_json(known, &now.stats) : NULL);
+	put(body, "loans", loans_status());
 	put(body, "token_required", json_boolean(options.token_file));
 	put(body, "decoder", names_json());
 	put(body, "version", json_string(build_version));

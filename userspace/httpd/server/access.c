@@ -102,3 +102,17 @@ void access_refund(struct request *request, unsigned int count)
 	if (access_allowed(request))
 		request->token->paid_ns -= cost_ns(count);
 }
+
+void access_limit_loan(const struct request *request, struct loan_request *wish)
+{
+	uint64_t hash = 0;
+
+	/* The same after a reload or a restart, and too short to give a good token away. */
+	for (size_t i = 0; i < ARRAY_SIZE(request->token->words); i++) {
+		hash = (hash ^ request->token->words[i]) * 0x9e3779b97f4a7c15;
+		hash ^= hash >> 32;
+	}
+	wish->account = hash;
+	wish->account_width = options.loan_width;
+	wish->has_rivals = tokens.count > 1;
+}

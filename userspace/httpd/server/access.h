@@ -3,6 +3,7 @@
 #ifndef HTTPD_ACCESS_H
 #define HTTPD_ACCESS_H
 
+#include "loans.h"
 #include "options.h"
 #include "request.h"
 
@@ -16,5 +17,8 @@ bool access_allowed(struct request *request);
 /* Charges the request's token for @count ids and returns 0, or returns the nanoseconds to wait. */
 int64_t access_charge(struct request *request, unsigned int count);
 void access_refund(struct request *request, unsigned int count);
+
+/* Makes the request's token the account of @wish. */
+void access_limit_loan(const struct request *request, struct loan_request *wish);
 
 #endif

@@ -24,6 +24,16 @@ int device_snapshot(struct snapshot *snapshot)
 	return device_open() ?: snapshot_read(device, snapshot);
 }
 
+int device_lend(const struct loan_request *wish, struct loan *loan)
+{
+	return device_open() ?: snowflake_lend(device, wish, loan);
+}
+
+int device_loan_usage(struct loan_usage *usage)
+{
+	return device_open() ?: snowflake_loan_usage(device, usage);
+}
+
 static int read_batch(struct batch *batch)
 {
 	int err = device_open();

@@ -7,10 +7,13 @@
 #define HTTPD_DEVICE_H
 
 #include "common/snapshot.h"
+#include "loans.h"
 #include "request.h"
 
 int device_info(struct snowflake_info *info);
 int device_snapshot(struct snapshot *snapshot);
+int device_lend(const struct loan_request *wish, struct loan *loan);
+int device_loan_usage(struct loan_usage *usage);
 
 /*
  * Fills request->batch with @count ids, and returns true once it is settled. False means that

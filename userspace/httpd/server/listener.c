@@ -87,6 +87,25 @@ static void check_exposure(struct listener *listener, const union address *addre
 		die("%s is not on loopback, so it needs --token-file", listener->url);
 }
 
+/* [::] means every address: IPv4 too, whatever bindv6only says, and IPv4 alone without IPv6. */
+static int open_socket(union address *address, socklen_t *size)
+{
+	const int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+	int fd = socket(address->any.sa_family, type, 0);
+
+	if (address->any.sa_family != AF_INET6 || !IN6_IS_ADDR_UNSPECIFIED(&address->v6.sin6_addr))
+		return fd;
+	if (fd >= 0)
+		return setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int)) ? -1 :
+											     fd;
+	if (errno != EAFNOSUPPORT)
+		return fd;
+	address->v4 =
+		(struct sockaddr_in){ .sin_family = AF_INET, .sin_port = address->v6.sin6_port };
+	*size = sizeof(address->v4);
+	return socket(AF_INET, type, 0);
+}
+
 static void create(struct listener *listener)
 {
 	const char *text = options.listen ? options.listen : DEFAULT_LISTEN;
@@ -98,7 +117,7 @@ static void create(struct listener *listener)
 	parse_address(text, &address, &size);
 	check_exposure(listener, &address);
 
-	fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	fd = open_socket(&address, &size);
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
 	    bind(fd, &address.any, size) || listen(fd, SOMAXCONN) ||
 	    getsockname(fd, &address.any, &size))

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "common/options.h"
+#include "common/util.h"
 #include "options.h"
 
 struct options options;
@@ -18,7 +19,7 @@ static const char usage[] =
 	"  --tls-cert FILE        serve HTTPS with this PEM certificate chain\n"
 	"  --tls-key FILE         and this PEM private key\n"
 	"  --rate-limit N         ids a second for each token; 0 for no limit\n"
-	"                         (default 1000000)\n"
+	"                         (default 1000000, which does not narrow loans)\n"
 	"  --max-connections N    connections served at once (default 1024)\n"
 	"  --timeout SECONDS      close a connection that is idle for this long, or that\n"
 	"                         finishes no request in twice as long (default 15)\n"
@@ -48,6 +49,9 @@ void options_read(char **args)
 
 	options_parse(args, &(struct syntax){ specs, 0, print_help, .lenient = true });
 	options.rate_limit = option_number("--rate-limit", rate ?: "1000000", 0, 1000000000);
+	/* A loan is mostly left unspent, so the default would stop a token long before its rate. */
+	if (rate && options.rate_limit)
+		options.loan_width = max64(options.rate_limit / 1000, 1);
 	options.max_connections =
 		option_number("--max-connections", connections ?: "1024", 1, 1000000);
 	options.timeout = option_number("--timeout", timeout ?: "15", 1, 86400);

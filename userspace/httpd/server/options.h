@@ -15,6 +15,8 @@ struct options {
 	const char *tls_cert;
 	const char *tls_key;
 	unsigned int rate_limit;
+	/* The widest that a token's loans may be together; 0 for no limit. */
+	unsigned int loan_width;
 	unsigned int max_connections;
 	unsigned int timeout;
 };

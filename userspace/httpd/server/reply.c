@@ -76,7 +76,8 @@ enum MHD_Result reply(struct request *request, unsigned int status, struct MHD_R
 
 	if (status != MHD_HTTP_OK || request_header(request, REQUEST_ID_HEADER))
 		response = response_header(response, REQUEST_ID_HEADER, request_id(request));
-	if (replies.closing)
+	/* Behind a balancer, a new connection is the client's only way to another replica. */
+	if (replies.closing || status == MHD_HTTP_SERVICE_UNAVAILABLE)
 		response = response_header(response, MHD_HTTP_HEADER_CONNECTION, "close");
 	if (!response)
 		return MHD_NO;
