@@ -137,10 +137,11 @@ class Routes(Case):
         self.assertRegex(self.service.log().removeprefix(before), "^.*stopping.*\n$")
 
     def test_each_refusal_is_logged_or_counted(self):
-        with self.service.connect() as connection:
-            request = b"POST /internal/ids HTTP/1.1\r\nHost: t\r\n%s\r\n"
-            connection.sendall(request % b"" * 299 + request % b"Connection: close\r\n")
-            self.assertEqual(connection.makefile("rb").read().count(b"HTTP/1.1 503"), 300)
+        with self.service.paused():
+            connections = [self.enterContext(self.service.connect()) for _ in range(300)]
+            for connection in connections:
+                connection.sendall(b"POST /internal/ids HTTP/1.1\r\nHost: t\r\n\r\n")
+        self.assertEqual({each.recv(12) for each in connections}, {b"HTTP/1.1 503"})
         self.service.stop()
         dropped = sum(map(int, re.findall(r"(\d+) more refusals", self.service.log())))
         self.assertEqual(self.service.log().count("request_id=") + dropped, 300)

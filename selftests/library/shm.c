@@ -118,7 +118,7 @@ CASE(a_foreign_or_newer_file_is_left_alone)
 	}
 	EXPECT_EQ(8, status_of_file().st_size);
 
-	write_at(0, "snowflake-shm 2\n", 16);
+	write_at(0, "snowflake-shm 3\n", 16);
 	EXPECT_EQ(-EPROTO, open_error(NULL, 0));
 	EXPECT_EQ(-EPROTO, open_error(NULL, SNOWFLAKE_ADMIN));
 	EXPECT_EQ(16, status_of_file().st_size);
