@@ -218,7 +218,7 @@ static void a_fast_clock_that_issued_nothing(void)
 
 	host->healthy = false;
 	step_clock(2 * DAY);
-	expect(host->lease.jumped);
+	expect(host->lease.clock.state == JUMP_SEEN);
 	step_clock(0);
 	expect(gets_ids_within(boot(host), recovery_ms()));
 }
@@ -262,7 +262,7 @@ static void a_boot_with_a_clock_behind_its_record(void)
 	expect(gets_ids_within(host, recovery_ms()));
 	/* Only the correction is excused. */
 	step_clock(2 * DAY);
-	expect(host->lease.jumped);
+	expect(host->lease.clock.state == JUMP_SEEN);
 }
 
 static void a_wrong_delay_is_taken_back(void)

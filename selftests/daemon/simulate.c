@@ -227,7 +227,7 @@ static void calm(struct world *world, size_t hosts)
 	}
 	for (struct host *host = world->hosts; host < world->hosts + hosts; host++) {
 		if (host->lease.settings.slot.worker != host->settings.slot.worker ||
-		    host->lease.move_wanted)
+		    host->lease.move.state == MOVE_WANTED)
 			host_kill(host);
 	}
 	deadline_ms = max64(latest_trace_ms(world), world->now_ms + 16 * WINDOW_MS) + RECOVERY_MS;

@@ -152,9 +152,9 @@ void admin_attend(struct host *host)
 	}
 	if (!host_asleep(host) || host->lease.settings.release_only)
 		return;
-	if (host->lease.cloned)
+	if (host->lease.clone == CLONE_SEEN)
 		lease_confirm_clone(&host->lease);
-	else if (host->lease.jumped)
+	else if (host->lease.clock.state == JUMP_SEEN)
 		lease_confirm_clock(&host->lease);
 	else
 		return;

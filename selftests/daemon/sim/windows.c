@@ -128,7 +128,7 @@ void window_copy(struct host *host)
 
 	memcpy(host->copied_tokens[0], host->module.core.token, SNOWFLAKE_TOKEN_SIZE);
 	memcpy(host->copied_tokens[1], lease->term.token, SNOWFLAKE_TOKEN_SIZE);
-	memcpy(host->copied_tokens[2], lease->left.token, SNOWFLAKE_TOKEN_SIZE);
+	memcpy(host->copied_tokens[2], lease->move.left.token, SNOWFLAKE_TOKEN_SIZE);
 	if (host->module.core.granted)
 		window_open(host);
 }

@@ -60,7 +60,7 @@ static enum lease_action survey(struct lease *lease)
 
 	lease->next_survey_ms =
 		lease->io.uptime_ms + jitter(lease, (int64_t)SURVEY_EVERY_MS * lease->pool.size);
-	if (first || lease->move_wanted || lease->settings.slot.worker != LEASE_AUTO)
+	if (first || lease->move.state != MOVE_NONE || lease->settings.slot.worker != LEASE_AUTO)
 		return sleep_until_renewal(lease);
 	pool_forget(&lease->pool);
 	return seek_read(lease, LEASE_AUTO, on_survey);

@@ -29,7 +29,8 @@ static void complain(struct lease *lease, int priority, const char text[LEASE_TE
 
 enum lease_action cycle_begin(struct lease *lease)
 {
-	lease->hurried = false;
+	if (lease->errand == ERRAND_RACE)
+		lease->errand = ERRAND_LEASE;
 	return ask(lease, LEASE_INFO, NULL);
 }
 
@@ -45,7 +46,7 @@ enum lease_action cycle_lost_race(struct lease *lease)
 		lease->races_in_row = 0;
 		return cycle_retry(lease, "every write meets another version of the record");
 	}
-	lease->hurried = true;
+	lease->errand = ERRAND_RACE;
 	return cycle_sleep(lease, lease->io.uptime_ms + jitter(lease, RACE_PAUSE_MS));
 }
 
@@ -61,7 +62,7 @@ enum lease_action cycle_end(struct lease *lease, enum cycle_ending ending, const
 		lease->counters.failures++;
 		lease->failures_in_row++;
 	}
-	if (ending == CYCLE_FAIL || (ending == CYCLE_REFUSE && !lease->served) ||
+	if (ending == CYCLE_FAIL || (ending == CYCLE_REFUSE && !lease->counters.renewals) ||
 	    (lease->settings.release_only && lease->failures_in_row >= RELEASE_ATTEMPTS))
 		return ask(lease, LEASE_FAILED, NULL);
 	return cycle_sleep(lease, lease->io.uptime_ms + jitter(lease, delay_ms));

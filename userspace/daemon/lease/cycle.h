@@ -9,6 +9,7 @@
  *	seek.c		finds a slot to claim
  *	hold.c		reads the record back, and finds out whether the slot is still ours
  *	write.c		writes the record, and then changes the grant
+ *	jump.c		watches the clock
  *	cycle.c		sleeps, retries and failures
  *
  * A function named on_X handles the outcome of an action. For an action on the
@@ -20,9 +21,6 @@
 #include <syslog.h>
 
 #include "lease.h"
-
-/* A little more than a leap second, which passes by itself. */
-#define LEAP_SECOND_MS 2000
 
 static inline enum lease_action ask(struct lease *lease, enum lease_action action,
 				    lease_handler *next)
@@ -42,24 +40,6 @@ static inline int64_t renewal_interval_ms(int64_t window_ms)
 static inline int64_t renew_ms(const struct lease *lease)
 {
 	return renewal_interval_ms(lease->settings.window_ms);
-}
-
-/*
- * If the clock is well before @passed_ms, which it or another clock has already
- * shown, it is known to be behind. Its correction within an hour is then no jump.
- */
-static inline void expect_correction(struct lease *lease, int64_t passed_ms)
-{
-	if (lease->io.now_ms < passed_ms - LEAP_SECOND_MS)
-		lease->correction_until_ms = lease->io.uptime_ms + 3600000;
-}
-
-/* The latest time that the module shows to have passed. */
-static inline int64_t module_passed_ms(const struct lease *lease)
-{
-	const struct snowflake_info *info = &lease->io.info;
-
-	return max64(info->last_ms, info->not_before_ms - lease->settings.window_ms);
 }
 
 /* Between half of @ms and all of it. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "hold.h"
+#include "jump.h"
 #include "term.h"
 #include "write.h"
 
@@ -79,10 +80,8 @@ static enum lease_action lose_slot(struct lease *lease)
 	const struct record *record = &lease->io.record;
 
 	term_forget(lease);
-	if (phase == LEASE_CLAIMING) {
-		lease->collided = true;
+	if (phase == LEASE_CLAIMING)
 		return cycle_lost_race(lease);
-	}
 	if (phase == LEASE_RELEASING) {
 		cycle_log(lease, LOG_INFO, "revoked the grant; the slot is no longer this host's");
 		return cycle_begin(lease);
@@ -100,9 +99,8 @@ static enum lease_action adopt(struct lease *lease)
 	struct lease_term *term = &lease->term;
 
 	term->phase = LEASE_HOLDING;
-	lease->booted_ms = term->record.booted_ms;
-	lease->booted_known = true;
-	expect_correction(lease, module_passed_ms(lease));
+	jump_trust(lease, term->record.booted_ms);
+	jump_expect_by_module(lease);
 	if (term->slot.dc != wanted->dc ||
 	    (wanted->worker != LEASE_AUTO && term->slot.worker != wanted->worker)) {
 		cycle_log(lease, LOG_NOTICE, "the configuration names another slot");
@@ -122,7 +120,7 @@ static enum lease_action resume_repaired(struct lease *lease)
 		.state = RECORD_HELD,
 		.tenure.start_ms = term->granted_start_ms,
 		.tenure.end_ms = max64(lease->io.record.tenure.end_ms, term->granted_end_ms),
-		.booted_ms = lease->booted_known ? lease->booted_ms : 0,
+		.booted_ms = lease->clock.state == JUMP_UNKNOWN ? 0 : lease->clock.booted_ms,
 	};
 	memcpy(record->token, term->token, sizeof(record->token));
 	snprintf(record->tenure.host, sizeof(record->tenure.host), "%s", lease->settings.host);

@@ -8,13 +8,12 @@
 #include "chores.h"
 #include "common/snapshot.h"
 #include "hold.h"
+#include "jump.h"
 #include "move.h"
 #include "seek.h"
 #include "term.h"
 
 #define SWITCH_EVERY_MS 60000
-/* A smaller change of the wall clock against the uptime is noise, and no step. */
-#define STEP_MS 1000
 
 static bool is_manual(const struct snowflake_info *info)
 {
@@ -29,9 +28,8 @@ static void take_stock(struct lease *lease)
 
 	term_forget(lease);
 	lease->generation = info->generation;
-	lease->generation_known = true;
-	lease->clone_confirmed = false;
-	lease->renewed = false;
+	lease->errand = ERRAND_LEASE;
+	lease->clone = CLONE_NONE;
 	if (info->state == SNOWFLAKE_STATE_CLONED)
 		cycle_log(lease, LOG_WARNING, "this VM was cloned or restored; its lease is void");
 	if (!has_grant(info))
@@ -69,37 +67,27 @@ static bool should_switch(const struct lease *lease)
 	const struct snowflake_info *info = &lease->io.info;
 
 	return lease->settings.switch_when_behind && lease->term.phase == LEASE_HOLDING &&
-	       lease->settings.slot.worker == LEASE_AUTO && !lease->jumped &&
+	       lease->settings.slot.worker == LEASE_AUTO && lease->clock.state != JUMP_SEEN &&
 	       info->state == SNOWFLAKE_STATE_CLOCK_BEHIND &&
 	       info->resume_ms - info->now_ms > max64(LEAP_SECOND_MS, info->max_wait_ms) &&
 	       lease->io.uptime_ms >= lease->next_switch_ms;
 }
 
-/* Lets the trusted time follow a step that an admin confirmed, or that corrects a slow clock. */
-static void follow_clock(struct lease *lease)
+/* Rule 6: a file store was copied or rolled back along with the VM. */
+static void follow_clone(struct lease *lease)
 {
-	const struct lease_io *io = &lease->io;
-	int64_t offset_ms = io->now_ms - io->uptime_ms;
-	bool stepped = offset_ms - lease->last_offset_ms > STEP_MS;
-	bool expected = io->uptime_ms < lease->correction_until_ms;
-
-	if (lease->jump_confirmed)
-		cycle_log(lease, LOG_NOTICE, "an admin confirmed the clock");
-	if (lease->jump_confirmed || (stepped && expected))
-		lease->booted_ms = max64(lease->booted_ms, offset_ms);
-	if (stepped)
-		lease->correction_until_ms = 0;
-	if (expected)
-		expect_correction(lease, module_passed_ms(lease));
-	lease->jump_confirmed = false;
-	lease->last_offset_ms = offset_ms;
+	if (lease->io.info.state != SNOWFLAKE_STATE_CLONED || lease->settings.shared_store)
+		lease->clone = CLONE_NONE;
+	else if (lease->clone == CLONE_NONE)
+		lease->clone = CLONE_SEEN;
 }
 
 static enum lease_action on_info(struct lease *lease)
 {
 	const struct lease_io *io = &lease->io;
+	struct lease_move *move = &lease->move;
 
-	if (!lease->generation_known || io->info.generation != lease->generation)
+	if (lease->errand == ERRAND_TAKE_STOCK || io->info.generation != lease->generation)
 		take_stock(lease);
 	if (lease->settings.release_only)
 		return release_step(lease);
@@ -109,36 +97,34 @@ static enum lease_action on_info(struct lease *lease)
 			lease,
 			"the module has a manual grant: load it without dc and worker, or run 'snowflakectl revoke'");
 
-	follow_clock(lease);
-	if (lease->left.phase && lease->term.phase == LEASE_CLAIMING)
+	jump_follow(lease);
+	follow_clone(lease);
+	if (move->state == MOVE_CLAIMING)
 		move_fall_back(lease);
-	if (lease->left.phase)
+	if (move->state == MOVE_LEAVING)
 		return move_release_old(lease);
-	if (lease->renewed) {
-		lease->renewed = false;
+	if (lease->errand == ERRAND_CHORES) {
+		lease->errand = ERRAND_LEASE;
 		return chores_begin(lease);
 	}
-
-	/* Rule 6: a file store was copied or rolled back along with the VM. */
-	lease->cloned = io->info.state == SNOWFLAKE_STATE_CLONED && !lease->settings.shared_store;
-	if (lease->cloned && !lease->clone_confirmed)
+	if (lease->clone == CLONE_SEEN)
 		return cycle_retry(
 			lease,
 			"the store was cloned with this VM: if no other copy has this worker id and the clock is right, run 'snowflaked confirm-clone'");
 
-	if (!lease->move_wanted && should_switch(lease)) {
+	if (move->state == MOVE_NONE && should_switch(lease)) {
 		lease->next_switch_ms = io->uptime_ms + SWITCH_EVERY_MS;
-		lease->move_wanted = true;
-		lease->move_worker = LEASE_AUTO;
+		move->state = MOVE_WANTED;
+		move->worker = LEASE_AUTO;
 		cycle_log(lease, LOG_WARNING, "the clock is %s behind; looking for another slot",
 			  DURATION_TEXT(io->info.resume_ms - io->info.now_ms));
 	}
-	if (lease->move_wanted && lease->term.phase == LEASE_HOLDING)
+	if (move->state == MOVE_WANTED && lease->term.phase == LEASE_HOLDING)
 		return move_continue(lease);
-	if (lease->move_wanted && lease->term.phase == LEASE_SEEKING) {
-		lease->move_wanted = false;
-		lease->settings.slot.worker = lease->move_worker;
-		lease->rewind = true;
+	if (move->state == MOVE_WANTED && lease->term.phase == LEASE_SEEKING) {
+		move->state = MOVE_NONE;
+		move->set_flags = SNOWFLAKE_SET_REWIND;
+		lease->settings.slot.worker = move->worker;
 	}
 	if (lease->term.phase == LEASE_SEEKING || lease->term.phase == LEASE_ADOPTING)
 		return seek_header(lease);
@@ -185,7 +171,7 @@ enum lease_action lease_step(struct lease *lease)
 
 bool lease_is_busy(const struct lease *lease)
 {
-	return lease->hurried || lease->move_wanted || lease->left.phase;
+	return lease->errand == ERRAND_RACE || lease->move.state != MOVE_NONE;
 }
 
 static bool allow(struct lease *lease, bool allowed, const char *refusal)
@@ -196,13 +182,14 @@ static bool allow(struct lease *lease, bool allowed, const char *refusal)
 
 void lease_confirm_clock(struct lease *lease)
 {
-	lease->jump_confirmed = allow(lease, lease->jumped, "there is no clock jump to confirm");
+	if (allow(lease, lease->clock.state >= JUMP_SEEN, "there is no clock jump to confirm"))
+		lease->clock.state = JUMP_CONFIRMED;
 }
 
 void lease_confirm_clone(struct lease *lease)
 {
-	if (allow(lease, lease->cloned, "there is no clone to confirm"))
-		lease->clone_confirmed = true;
+	if (allow(lease, lease->clone != CLONE_NONE, "there is no clone to confirm"))
+		lease->clone = CLONE_CONFIRMED;
 }
 
 void lease_move(struct lease *lease, struct slot target)
@@ -212,15 +199,18 @@ void lease_move(struct lease *lease, struct slot target)
 	bool fits = target.worker == LEASE_AUTO ? lease->settings.shared_store :
 						  target.worker < lease->pool.size;
 
+	if (!allow(lease, lease->move.state <= MOVE_WANTED, "another move is under way"))
+		return;
 	pool_forget(&lease->pool);
-	lease->move_worker = target.worker;
-	lease->move_wanted =
-		allow(lease, target.dc == lease->settings.slot.dc, "another dc takes a restart") &&
-		allow(lease, fits, "that worker does not suit the layout or the store") &&
-		allow(lease, target.worker != now.worker,
-		      "the daemon is on that worker already; configure another worker, then run 'snowflaked move'") &&
-		allow(lease, !lease->jumped, "first correct or confirm the clock") &&
-		allow(lease, !lease->cloned, "first confirm the clone") &&
-		allow(lease, phase == LEASE_SEEKING || phase == LEASE_HOLDING,
-		      "the daemon is waiting for the store; try again");
+	lease->move.state = MOVE_NONE;
+	lease->move.worker = target.worker;
+	if (allow(lease, target.dc == lease->settings.slot.dc, "another dc takes a restart") &&
+	    allow(lease, fits, "that worker does not suit the layout or the store") &&
+	    allow(lease, target.worker != now.worker,
+		  "the daemon is on that worker already; configure another worker, then run 'snowflaked move'") &&
+	    allow(lease, lease->clock.state < JUMP_SEEN, "first correct or confirm the clock") &&
+	    allow(lease, lease->clone == CLONE_NONE, "first confirm the clone") &&
+	    allow(lease, phase == LEASE_SEEKING || phase == LEASE_HOLDING,
+		  "the daemon is waiting for the store; try again"))
+		lease->move.state = MOVE_WANTED;
 }

@@ -100,6 +100,49 @@ struct lease_term {
 	bool outstanding; /* a write of ours may have replaced @version, or may yet */
 };
 
+/* What the next cycle is for. */
+enum lease_errand {
+	ERRAND_TAKE_STOCK, /* forget the term, and start from what the module has */
+	ERRAND_LEASE,
+	ERRAND_RACE, /* the same, after a sleep that is only a pause after a lost race */
+	ERRAND_CHORES, /* the last cycle renewed */
+};
+
+/*
+ * The wall clock less the uptime changes only when the clock is stepped. A
+ * step is a jump if it takes that over max_clock_jump_ms past @booted_ms.
+ */
+struct lease_clock {
+	enum {
+		JUMP_UNKNOWN, /* there has been no grant to measure from */
+		JUMP_NONE,
+		JUMP_SEEN, /* no renewal until the clock is corrected or confirmed */
+		JUMP_CONFIRMED, /* the next cycle trusts the clock */
+	} state;
+	int64_t booted_ms;
+	int64_t last_offset_ms; /* the wall clock less the uptime, in the last cycle */
+	int64_t correction_until_ms; /* up to this uptime, one step forward is no jump */
+};
+
+/* Only with a file store, which is cloned along with its VM. */
+enum lease_clone {
+	CLONE_NONE,
+	CLONE_SEEN, /* no claim until an admin confirms */
+	CLONE_CONFIRMED,
+};
+
+struct lease_move {
+	enum {
+		MOVE_NONE,
+		MOVE_WANTED, /* looking at the new slot, and renewing the old */
+		MOVE_CLAIMING, /* the term is the new slot's, and the grant still the old one's */
+		MOVE_LEAVING, /* the module has the new grant; the old slot is not released yet */
+	} state;
+	uint32_t worker;
+	uint32_t set_flags; /* for the next grant */
+	struct lease_term left; /* from MOVE_CLAIMING on, the old slot's */
+};
+
 struct lease_counters {
 	uint64_t renewals; /* acknowledged claims and renewals */
 	uint64_t failures;
@@ -117,32 +160,17 @@ struct lease {
 	struct slot shown; /* the slot to report; its worker is LEASE_AUTO before the first */
 	char problem[LEASE_TEXT_SIZE]; /* why there is no renewal, or empty */
 	char refusal[LEASE_TEXT_SIZE]; /* why the last request was not carried out, or empty */
-	bool hurried; /* this sleep is only a pause after a lost race */
 
 	enum lease_action asked;
 	lease_handler *next; /* NULL for the LEASE_INFO that begins a cycle */
-	struct lease_term term;
-	struct lease_term left; /* during a move, the term of the old slot */
-	struct pool pool;
+	enum lease_errand errand;
 	uint64_t generation;
-	bool generation_known;
-	bool served; /* this process has set or extended a grant */
-	bool renewed; /* this cycle has renewed, and only chores are left */
+	struct lease_term term;
+	struct pool pool;
+	struct lease_clock clock;
+	enum lease_clone clone;
+	struct lease_move move;
 	bool contested; /* a record with our host name may be another host's */
-	bool collided; /* a claim has lost a race since the last that won */
-	bool cloned, clone_confirmed;
-
-	/*
-	 * The wall clock less the uptime changes only when the clock is stepped. A
-	 * step is a jump if it takes that over max_clock_jump_ms past @booted_ms.
-	 */
-	int64_t booted_ms;
-	int64_t last_offset_ms; /* the wall clock less the uptime, in the last cycle */
-	int64_t correction_until_ms; /* up to this uptime, one step forward is no jump */
-	bool booted_known, jumped, jump_confirmed;
-
-	uint32_t move_worker;
-	bool move_wanted, rewind;
 
 	unsigned int failures_in_row, races_in_row;
 	int64_t asked_now_ms; /* when the last action was asked for */

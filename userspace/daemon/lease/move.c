@@ -11,7 +11,7 @@
 
 static enum lease_action give_up(struct lease *lease)
 {
-	lease->move_wanted = false;
+	lease->move.state = MOVE_NONE;
 	cycle_log(lease, LOG_WARNING, "staying on this slot: %s", lease->refusal);
 	return hold_continue(lease);
 }
@@ -36,10 +36,10 @@ static enum lease_action on_target(struct lease *lease)
 	if (seek_must_watch(lease, entry))
 		return hold_continue(lease);
 
-	lease->move_wanted = false;
+	lease->move.state = MOVE_CLAIMING;
 	/* A host that has ids keeps their order. */
-	lease->rewind = io->info.state != SNOWFLAKE_STATE_READY;
-	lease->left = lease->term;
+	lease->move.set_flags = io->info.state == SNOWFLAKE_STATE_READY ? 0 : SNOWFLAKE_SET_REWIND;
+	lease->move.left = lease->term;
 	return write_claim(lease);
 }
 
@@ -59,8 +59,8 @@ static enum lease_action on_list(struct lease *lease)
 
 enum lease_action move_continue(struct lease *lease)
 {
-	if (lease->move_worker != LEASE_AUTO)
-		return seek_read(lease, lease->move_worker, on_target);
+	if (lease->move.worker != LEASE_AUTO)
+		return seek_read(lease, lease->move.worker, on_target);
 	if (lease->io.info.state == SNOWFLAKE_STATE_READY)
 		return stay(lease, "this host has ids, so there is no need to move");
 	return seek_read(lease, LEASE_AUTO, on_list);
@@ -68,11 +68,10 @@ enum lease_action move_continue(struct lease *lease)
 
 void move_fall_back(struct lease *lease)
 {
-	lease->term = lease->left;
-	lease->left.phase = LEASE_SEEKING;
-	lease->rewind = false;
-	lease->move_wanted = lease->io.result == STORE_CONFLICT;
-	if (!lease->move_wanted)
+	lease->term = lease->move.left;
+	lease->move.set_flags = 0;
+	lease->move.state = lease->io.result == STORE_CONFLICT ? MOVE_WANTED : MOVE_NONE;
+	if (lease->move.state == MOVE_NONE)
 		snprintf(lease->refusal, sizeof(lease->refusal), "%s", lease->problem);
 }
 
@@ -87,13 +86,13 @@ static enum lease_action on_released(struct lease *lease)
 /* Rule 2. There is one attempt, on the version that was known before the grant ended. */
 enum lease_action move_release_old(struct lease *lease)
 {
-	struct lease_term *left = &lease->left;
+	const struct lease_term *left = &lease->move.left;
 	struct lease_io *io = &lease->io;
 	int64_t end_ms = left->phase == LEASE_RELEASING ?
 				 left->revoked_end_ms :
 				 max64(left->granted_start_ms, io->info.last_ms + 1);
 
-	left->phase = LEASE_SEEKING;
+	lease->move.state = MOVE_NONE;
 	if (left->record.tenure.end_ms > left->granted_end_ms)
 		return cycle_begin(lease);
 	io->slot = left->slot;

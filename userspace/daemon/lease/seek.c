@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "hold.h"
+#include "jump.h"
 #include "seek.h"
 #include "write.h"
 
@@ -11,7 +12,7 @@ void lease_visit(void *context, struct slot slot, const struct record *record, u
 		return;
 	pool_see(&lease->pool.entries[slot.worker], record, version, lease->settings.host);
 	if (lease->pool.entries[slot.worker].ours && lease->term.phase == LEASE_SEEKING)
-		expect_correction(lease, record_passed_ms(record, lease->settings.window_ms));
+		jump_expect(lease, record_passed_ms(record, lease->settings.window_ms));
 }
 
 void seek_judge_list(struct lease *lease)
@@ -51,11 +52,10 @@ static enum lease_action on_candidate(struct lease *lease)
 
 	if (io->result)
 		return cycle_store_failed(lease, "read the slot's record");
-	expect_correction(lease, record_passed_ms(&io->record, lease->settings.window_ms));
+	jump_expect(lease, record_passed_ms(&io->record, lease->settings.window_ms));
 	if (lease->settings.slot.worker == LEASE_AUTO) {
 		if (io->version == entry->version)
 			return write_claim(lease);
-		lease->collided = true;
 		return cycle_lost_race(lease);
 	}
 
@@ -102,7 +102,8 @@ static enum lease_action on_list(struct lease *lease)
 	seek_judge_list(lease);
 	pool_find_abandoned(&lease->pool, io->now_ms, !lease->contested);
 	/* Hosts that met once would otherwise meet again on each next slot. */
-	from = lease->collided ? io->random.dice : pool_hash(lease->settings.host);
+	from = lease->races_in_row || lease->failures_in_row ? io->random.dice :
+							       pool_hash(lease->settings.host);
 	entry = pool_choose(&lease->pool, from, io->now_ms, io->now_ms + lease->settings.window_ms);
 	if (!entry)
 		return nothing_to_claim(lease);

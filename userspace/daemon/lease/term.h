@@ -10,7 +10,8 @@
 static inline void term_forget(struct lease *lease)
 {
 	lease->term = (struct lease_term){ .phase = LEASE_SEEKING };
-	lease->left = lease->term;
+	if (lease->move.state != MOVE_WANTED)
+		lease->move.state = MOVE_NONE;
 	pool_forget(&lease->pool);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include "jump.h"
 #include "term.h"
 #include "write.h"
 
@@ -10,13 +11,12 @@ static enum lease_action granted(struct lease *lease)
 
 	term->phase = LEASE_HOLDING;
 	term->granted_end_ms = term->record.tenure.end_ms;
-	lease->served = true;
 	lease->problem[0] = '\0';
 	lease->failures_in_row = 0;
 	lease->races_in_row = 0;
 	lease->counters.renewals++;
 	lease->counters.last_success_ms = lease->io.now_ms;
-	lease->renewed = true;
+	lease->errand = ERRAND_CHORES;
 	return cycle_begin(lease);
 }
 
@@ -32,15 +32,14 @@ static enum lease_action on_set(struct lease *lease)
 {
 	const struct tenure *tenure = &lease->term.record.tenure;
 
-	lease->booted_ms = lease->term.record.booted_ms;
-	lease->booted_known = true;
+	jump_trust(lease, lease->term.record.booted_ms);
 	lease->term.granted_start_ms = tenure->start_ms;
 	lease->shown = lease->term.slot;
-	if (lease->left.phase)
-		lease->settings.slot.worker = lease->move_worker;
-	lease->rewind = false;
-	lease->collided = false;
-	lease->cloned = false;
+	if (lease->move.state == MOVE_CLAIMING) {
+		lease->move.state = MOVE_LEAVING;
+		lease->settings.slot.worker = lease->move.worker;
+	}
+	lease->move.set_flags = 0;
 	if (tenure->start_ms > lease->io.now_ms)
 		cycle_log(lease, LOG_NOTICE,
 			  "claimed the slot; ids start in %s, at its recorded end, %s",
@@ -57,14 +56,14 @@ static enum lease_action set_claimed(struct lease *lease)
 
 	term_prepare_set(lease, term->token, term->record.tenure.start_ms,
 			 term->record.tenure.end_ms);
-	lease->io.set.flags = lease->rewind ? SNOWFLAKE_SET_REWIND : 0;
+	lease->io.set.flags = lease->move.set_flags;
 	return ask(lease, LEASE_SET, on_set);
 }
 
 static enum lease_action on_revoked_to_move(struct lease *lease)
 {
-	lease->left.phase = LEASE_RELEASING;
-	lease->left.revoked_end_ms = lease->io.revoke.end_ms;
+	lease->move.left.phase = LEASE_RELEASING;
+	lease->move.left.revoked_end_ms = lease->io.revoke.end_ms;
 	return set_claimed(lease);
 }
 
@@ -75,11 +74,11 @@ static enum lease_action grant(struct lease *lease)
 	const struct tenure *tenure = &term->record.tenure;
 
 	/* After a rewind the module no longer shows the old slot's last id, so ask for it first. */
-	if (term->phase == LEASE_CLAIMING && lease->left.phase && lease->rewind)
+	if (lease->move.state == MOVE_CLAIMING && lease->move.set_flags & SNOWFLAKE_SET_REWIND)
 		return term_revoke(lease, on_revoked_to_move);
 	if (term->phase == LEASE_CLAIMING)
 		return set_claimed(lease);
-	lease->booted_ms = term->record.booted_ms;
+	jump_trust(lease, term->record.booted_ms);
 	lease->io.extend = (struct snowflake_extend){
 		.generation = lease->generation,
 		.not_after_ms = tenure->end_ms,
@@ -155,19 +154,18 @@ enum lease_action write_record(struct lease *lease)
 	const struct lease_term *term = &lease->term;
 	struct lease_io *io = &lease->io;
 	struct record *record = &io->record;
-	int64_t booted_ms = io->now_ms - io->uptime_ms;
+	int64_t jump_ms;
 
 	if (term->phase == LEASE_RELEASING)
 		return write_release(lease);
 
-	lease->jumped = lease->booted_known &&
-			booted_ms - lease->booted_ms > lease->settings.max_clock_jump_ms;
+	jump_ms = jump_measure(lease);
 	/* The half second rounds the figure, so that it reads the same at each retry. */
-	if (lease->jumped)
+	if (jump_ms)
 		return cycle_retry(
 			lease,
 			"the clock jumped %s forward: correct it, or if it is right, run 'snowflaked confirm-clock'",
-			DURATION_TEXT(booted_ms - lease->booted_ms + 500));
+			DURATION_TEXT(jump_ms + 500));
 	if (io->now_ms < io->info.epoch_ms || io->now_ms >= io->info.end_ms)
 		return cycle_retry(lease, "the clock is outside the time field, %s to %s",
 				   TIME_TEXT(io->info.epoch_ms), TIME_TEXT(io->info.end_ms));
@@ -214,7 +212,7 @@ static enum lease_action on_shortened_info(struct lease *lease)
 	io->record = term->record;
 	io->record.tenure.end_ms = min64(end_ms, term->record.tenure.end_ms);
 	io->record.booted_ms = term_booted_for(lease, io->record.tenure.end_ms);
-	expect_correction(lease, module_passed_ms(lease));
+	jump_expect_by_module(lease);
 	cycle_log(lease, LOG_NOTICE, "giving back the unused %s of a grant that ran to %s",
 		  DURATION_TEXT(term->record.tenure.end_ms - io->record.tenure.end_ms),
 		  TIME_TEXT(term->record.tenure.end_ms));

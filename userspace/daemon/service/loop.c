@@ -129,7 +129,7 @@ static void sleep_until_due(struct daemon *daemon)
 	const struct snowflake_info before = look(daemon);
 	struct snowflake_info info = before;
 
-	if (!lease->hurried) {
+	if (lease->errand != ERRAND_RACE) {
 		publish_metrics(lease);
 		report_status(lease, &info);
 	}
