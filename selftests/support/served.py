@@ -21,14 +21,17 @@ def free_ports(count):
 
 
 class ServedGuest:
-    def __init__(self, ports):
-        """It boots in the background. self.ports lead from the host's loopback to its own."""
+    def __init__(self, ports, options=()):
+        """It boots in the background. self.ports lead from the host's loopback to its own.
+
+        @ports is a list of them, or how many. @options are those of selftests/vm/run.
+        """
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.listener.settimeout(400)
-        self.ports, self.link = free_ports(ports), None
+        self.ports, self.link = free_ports(ports) if isinstance(ports, int) else ports, None
         home = self.listener.getsockname()[1]
         self.process = subprocess.Popen(
-            [tap.ROOT / "selftests/vm/run", f"--reach={home}",
+            [tap.ROOT / "selftests/vm/run", f"--reach={home}", *options,
              *(f"--forward={port}" for port in self.ports), "--",
              "bash", "-c", f"exec bash <>/dev/tcp/127.0.0.1/{home} >&0 2>&0"], cwd=tap.ROOT)
 
