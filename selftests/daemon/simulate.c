@@ -41,6 +41,7 @@ enum fault {
 };
 
 #define UNTOLD (1U << UNTOLD_RESTORE | 1U << UNTOLD_FORK)
+#define COPIES (1U << SNAPSHOT | 1U << RESTORE | 1U << FORK | UNTOLD)
 
 struct storm {
 	size_t hosts; /* those that must recover; the rest are switched off in the calm */
@@ -52,6 +53,7 @@ struct storm {
 
 static uint64_t fault_counts[FAULTS];
 static uint64_t grants, adoptions, twins, late_writes, give_backs, resumes, repairs, ahead;
+static uint64_t loans, loans_overtaken;
 static bool verbose;
 
 /* Up to 16 windows, and as often a few milliseconds as many seconds. */
@@ -302,6 +304,8 @@ static bool weather(struct world *world, struct storm *storm, uint64_t seed, uin
 	resumes += world->count.resumes;
 	repairs += world->count.repairs;
 	ahead += world->count.ids_ahead;
+	loans += world->count.loans;
+	loans_overtaken += world->count.loans_overtaken;
 	*digest = world->digest;
 	host_free(&storm->snapshot);
 	world_destroy(world);
@@ -319,6 +323,7 @@ static bool small_fleet(uint64_t seed, uint64_t *digest)
 	} kind = seed % KINDS;
 	struct world *world = world_create(seed, seed / KINDS % 3, 6 + SPARE_HOSTS);
 	size_t count = kind == FILE_STORE ? 1 : 2 + world_below(world, 4);
+	bool lends = seed % 5 == 2;
 	bool one_name = !world_below(world, 4);
 	struct storm storm = {
 		/* An automatic host may take a fixed one's slot for good. */
@@ -332,6 +337,8 @@ static bool small_fleet(uint64_t seed, uint64_t *digest)
 	/* The copies of a VM would each have a file store of their own. */
 	if (kind == FILE_STORE && storm.enabled >> DAMAGE & 1)
 		storm.enabled &= ~(1U << FORK);
+	if (lends)
+		storm.enabled &= ~COPIES;
 	world->has_file_times = world_below(world, 2);
 	world->bad_calls_in_100 = world_below(world, 50);
 	for (size_t i = 0; i < count; i++) {
@@ -344,6 +351,8 @@ static bool small_fleet(uint64_t seed, uint64_t *digest)
 				WINDOW_MS << world_below(world, 2));
 		host->settings.switch_when_behind = automatic && world_below(world, 2);
 		host->settings.shared_store = kind != FILE_STORE;
+		if (lends)
+			lender_add(host);
 	}
 	return weather(world, &storm, seed, digest);
 }
@@ -398,8 +407,10 @@ static bool reached_everything(void)
 	printf("%" PRIu64 " twins, %" PRIu64 " late writes landed\n", twins, late_writes);
 	printf("# %" PRIu64 " repairs, %" PRIu64 " resumed, ", repairs, resumes);
 	printf("%" PRIu64 " surpluses given back, %" PRIu64 " reads ahead\n", give_backs, ahead);
-	return rarest > 1000 && adoptions > 1000 && twins > 100 && late_writes > 1000 &&
-	       resumes > 100 && give_backs > 100 && ahead > 1000;
+	printf("# %" PRIu64 " loans, and %" PRIu64 " that a change of the grant overtook\n", loans,
+	       loans_overtaken);
+	return loans_overtaken > 1000 && rarest > 1000 && adoptions > 1000 && twins > 100 &&
+	       late_writes > 1000 && resumes > 100 && give_backs > 100 && ahead > 1000;
 }
 
 static bool report(bool passed, const char *name)

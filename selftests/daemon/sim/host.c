@@ -64,6 +64,7 @@ void host_free(struct host *host)
 	lease_destroy(&host->lease);
 	free(host->module.newest_ms);
 	free(host->log);
+	free(host->lender);
 }
 
 /* A host has one event at a time. */

@@ -27,6 +27,8 @@ void module_load(struct host *host)
 		.max_wait_ms = SF_DEFAULT_MAX_WAIT_MS,
 		.max_ahead_ms = host->max_ahead_ms,
 	};
+	if (host->lender)
+		lender_boot(host);
 }
 
 void module_announce_clone(struct host *host)
@@ -59,6 +61,8 @@ enum snowflake_state module_read(struct host *host)
 		host->world->count.ids_ahead += run.ms > host_clock_ms(host);
 		window_check_id(host, run.ms);
 	}
+	if (host->lender)
+		lender_step(host);
 	return state;
 }
 
@@ -115,6 +119,8 @@ void module_ioctl(struct host *host)
 	} else {
 		sf_core_info(core, host_clock_ms(host), &io->info);
 	}
+	if (!io->err && host->lender)
+		lender_after_ioctl(host, &before);
 	if (io->err && io->err != -ECANCELED)
 		world_violate(host->world, "%s misused the module: %s", host->name,
 			      strerror(-io->err));

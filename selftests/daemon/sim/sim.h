@@ -38,6 +38,7 @@ struct host {
 	int64_t skew_ms; /* its wall clock less true time */
 	int64_t booted_at_ms, paused_until_ms; /* true times */
 	struct module module;
+	struct lender *lender; /* NULL unless it lends */
 	struct lease lease;
 	enum lease_action action; /* what the machine last asked for */
 	bool performed;
@@ -50,6 +51,7 @@ struct host {
 /* What a module was allowed to issue. */
 struct window {
 	int64_t start_ms, end_ms;
+	int64_t lent_end_ms; /* it cannot be cut before this */
 	uint8_t token[SNOWFLAKE_TOKEN_SIZE];
 	char host[24];
 	bool copied; /* an untold copy of a VM shares it, so nothing is promised */
@@ -128,6 +130,7 @@ struct world {
 	struct {
 		uint64_t reads, writes, grants, adoptions, twins, fences, late_writes_landed;
 		uint64_t give_backs, resumes, repairs, undelays, untold, ids_ahead;
+		uint64_t loans, loans_overtaken;
 	} count;
 	char violation[256]; /* the first broken invariant, or empty */
 };
@@ -166,12 +169,19 @@ void module_announce_clone(struct host *host);
 enum snowflake_state module_read(struct host *host);
 void module_ioctl(struct host *host);
 
+/* lender.c. A host that lends takes no snapshots, as shm: is not told of them. */
+void lender_add(struct host *host);
+void lender_boot(struct host *host);
+void lender_step(struct host *host);
+void lender_after_ioctl(struct host *host, const struct sf_core *before);
+
 /* windows.c. These follow a change of the host's grant. */
 void window_open(struct host *host);
 void window_extend(struct host *host);
 /* The grant of @before now ends at @end_ms, or after its last id if that is later. */
 void window_cut(struct host *host, const struct sf_core *before, int64_t end_ms);
 void window_check_id(struct host *host, int64_t ms);
+void window_lend(struct host *host, int64_t start_ms, int64_t end_ms);
 /* The host is an untold copy, and has just been restored. */
 void window_copy(struct host *host);
 void window_start_foreign(struct world *world, uint32_t worker, int64_t start_ms);

@@ -108,7 +108,7 @@ void window_cut(struct host *host, const struct sf_core *before, int64_t end_ms)
 				twin->end_ms <= window->end_ms;
 	}
 	end_ms = max64(end_ms, max64(window->start_ms, before->slot_last_ms + 1));
-	window->end_ms = min64(window->end_ms, end_ms);
+	window->end_ms = min64(window->end_ms, max64(end_ms, window->lent_end_ms));
 }
 
 void window_check_id(struct host *host, int64_t ms)
@@ -120,6 +120,15 @@ void window_check_id(struct host *host, int64_t ms)
 	window = window_of(host, host->module.core.worker);
 	if (ms < window->start_ms || ms >= window->end_ms)
 		world_violate(host->world, "%s issued an id outside its window", host->name);
+}
+
+void window_lend(struct host *host, int64_t start_ms, int64_t end_ms)
+{
+	struct window *window = window_of(host, host->module.core.worker);
+
+	window_check_id(host, start_ms);
+	window_check_id(host, end_ms - 1);
+	window->lent_end_ms = max64(window->lent_end_ms, end_ms);
 }
 
 void window_copy(struct host *host)
