@@ -364,4 +364,28 @@ class Doctor(Guest):
                        preexec_fn=lambda: LIBC.prctl(24, 19, 0, 0, 0))
 
 
+class TwoGenerators(Guest):
+    def test_a_file_and_the_module_never_share_a_slot(self):
+        self.load()
+        os.makedirs("/run/snowflake", exist_ok=True)
+        self.addCleanup(os.unlink, "/run/snowflake/ids")
+        on_file = {"env": os.environ | {"SNOWFLAKE_DEVICE": "shm:/run/snowflake/ids"}}
+        self.refused("/dev/snowflake has this slot too.*snowflakectl revoke", *SLOT, "--force",
+                     **on_file)
+        self.refused("no worker id is set", "next", **on_file)
+        self.refused("as dc 1, worker 4", "set", "--worker", 36, env=os.environ | {
+            "SNOWFLAKE_DEVICE": f"shm:{self.file('')}", "SNOWFLAKE_LAYOUT": f"41,10,12@{EPOCH}"})
+
+        self.ok("revoke")
+        for _ in range(2):
+            self.ok(*SLOT, **on_file)
+        self.assertEqual(run("doctor", **on_file).returncode, 0)
+        self.refused("shm:/run/snowflake/ids has this slot too", *SLOT)
+        subprocess.run("rmmod snowflake && insmod /snowflake.ko dc=1 worker=4", shell=True,
+                       check=True)
+        for done in run("doctor"), run("doctor", **on_file):
+            self.assertEqual(done.returncode, 1)
+            self.assertRegex(done.out, "fail +grant .* has this slot too")
+
+
 tap.main()

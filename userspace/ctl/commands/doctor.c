@@ -14,6 +14,7 @@
 #include "common/holders.h"
 #include "common/json.h"
 #include "common/snapshot.h"
+#include "ctl/support/twin.h"
 
 #define SYSFS_DEV	    "/sys/class/snowflake/snowflake/dev"
 #define VMGENID		    "/sys/bus/{acpi,platform}/drivers/vmgenid"
@@ -146,6 +147,8 @@ static void check_grant(void)
 		finding(OK, NULL, "ready as dc %u, worker %u, for another %s", info->dc,
 			info->worker, DURATION_TEXT(info->not_after_ms - info->now_ms));
 
+	if (has_grant(info) && find_twin(info, info->dc, info->worker, &advice))
+		finding(FAIL, advice.remedy, "%s", advice.problem);
 	for (size_t i = 0, count = explain_warnings(info, warnings); i < count; i++)
 		finding(WARN, warnings[i].remedy, "%s", warnings[i].problem);
 	if (info->end_ms > info->now_ms && info->end_ms - info->now_ms < YEAR_MS)

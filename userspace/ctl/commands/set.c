@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "common/snapshot.h"
 #include "ctl/support/report.h"
+#include "ctl/support/twin.h"
 
 struct request {
 	const char *dc_text, *worker_text, *not_before, *after_id;
@@ -122,6 +123,7 @@ static int run(char **args)
 	struct request req = { 0 };
 	struct snowflake_info info;
 	struct snowflake *sf;
+	struct advice twin;
 	int err;
 
 	parse_request(args, &req);
@@ -134,6 +136,8 @@ static int run(char **args)
 	set.not_before_ms = choose_start(&req, &info);
 	if (grant_is_leased(&info) && !req.force)
 		refuse_leased(&info, &set);
+	if (find_twin(&info, set.dc, set.worker, &twin))
+		die("%s; %s", twin.problem, twin.remedy);
 	err = snowflake_set_grant(sf, &set, sizeof(set));
 	if (err == -ECANCELED)
 		die("the grant changed meanwhile, so nothing was set; check the status and try again");
