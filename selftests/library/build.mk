@@ -20,6 +20,10 @@ $(LIBRARY_TESTS): $(B)/%: $(B)/obj/%.o $(call objects,selftests/library/common.c
 $(B)/selftests/library/plugin.so: $(LIB_A)
 	$(LINK) -shared -Wl,--undefined=snowflake_open
 
-TEST_BUILD += $(LIBRARY_TESTS) $(B)/selftests/library/plugin.so
+# With the shared library, so that LD_LIBRARY_PATH can give it a released one.
+$(B)/selftests/library/driver: $(B)/obj/selftests/library/driver.o $(B)/lib/libsnowflake.so
+	$(LINK) -L$(B)/lib -lsnowflake
+
+TEST_BUILD += $(LIBRARY_TESTS) $(addprefix $(B)/selftests/library/,plugin.so driver)
 TESTS += $(addprefix $(B)/selftests/library/,uid shm crashes)
-TESTS += $(addprefix selftests/library/,linking.py programs.py with-module@default)
+TESTS += $(addprefix selftests/library/,linking.py programs.py places.py with-module@default)
