@@ -5,12 +5,14 @@ import csv
 import io
 import json
 import random
+import re
+import resource
 import subprocess
 import textwrap
 from pathlib import Path
 
 import tap
-from ctl import Case, objects, run
+from ctl import CTL, Case, objects, run
 
 EXPORTS = Path(__file__).parent / "exports"
 A, B, C, D = 1593572310593806338, 1724551110972293162, 1785223470585921538, 1785223470585921539
@@ -255,15 +257,39 @@ class Json(Tables):
             (f'{{"id": {A}}}\n{{"id": {B}', "line 2: the JSON is cut short"),
             (f'{{"id": {A}}}\n\n{{"id" {B}}}', "line 3: the JSON is not valid: ':' expected"),
             (f'{{"id": {A}, "id": {B}}}', "duplicate object key"), (f"[{A}, {B}", "cut short"),
-            (f"[{A},\n{B}\n", "cut short"), ('{"a":' * 257, "nests deeper than 256"),
+            (f"[{A},\n{B}\n", "cut short"), ('{"a":' * 9999, "maximum parsing depth"),
             (f'{{"x": "{"y" * 2**26}"}}', "line 1: .*longer than 64 MiB"),
             ('{"a": \u009b}', r"invalid token near '\?\?'"),
             (f'{{"id": {A}, "ID": {B}}}', "two keys"), ('{"id": 1.59e18}', "digits were lost"),
             (f'{{"id": {{"$numberLong": "{A}"}}}}', "is an object"),
-            (f'["{"1" * 999}"]', "too long"), ("[" * 257, "nests deeper than 256"),
+            (f'["{"1" * 999}"]', "too long"), ("[" * 257, "cut short"),
         ]:
             self.fails(cause, data)
         self.assertEqual(self.ids("[" * 256 + str(A) + "]" * 256), [A])
+
+    def test_twitters_archive(self):
+        def part(number, *ids):
+            rows = [{"tweet": {"entities": {"id": "5"}, "id_str": str(n), "id": str(n)}} for n in ids]
+            return f"window.YTD.tweets.part{number} = {json.dumps(rows, indent=2)}"
+
+        for data in part(0, A, B), f"\ufeff{part(0, A, B)};\r\n", part(0, A) + part(1, B):
+            for args in [], ["--column", "id_str"], ["--column", "tweet.id"]:
+                self.assertEqual(self.ids(data, *args), [A, B], (data, args))
+        self.fails("try --column 'tweetId'",
+                   f'window.YTD.like.part0 = [{{"like": {{"tweetId": "{A}"}}}}]')
+        for cut in 20, -1:
+            self.fails("cut short", part(0, A)[:cut])
+
+    def test_a_row_that_needs_too_much_memory(self):
+        def capped(mib):
+            return run("audit", "-", data=row, preexec_fn=lambda: resource.setrlimit(
+                resource.RLIMIT_AS, (mib << 20, mib << 20))).err
+
+        if re.search(b"lib[at]san", Path(CTL).read_bytes()):
+            self.skipTest("optional: a sanitizer needs more address space")
+        row = b'{"rows": [' + b"{}," * 10**7 + b"{}]}"
+        self.assertRegex(capped(600), "line 1: .* needs over 512 MiB of memory.*JSON Lines")
+        self.assertRegex(capped(100), "out of memory in one JSON value")
 
     def test_one_line_of_any_length_in_constant_memory(self):
         self.assertEqual(self.ids(json.dumps([A + i for i in range(9000)]))[-1], A + 8999)

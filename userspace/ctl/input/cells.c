@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <regex.h>
 #include <string.h>
 
 #include "cells.h"
@@ -111,23 +112,15 @@ bool is_footer(const struct input *input, struct span line)
 
 bool starts_json(struct span line)
 {
-	int64_t number;
+	/* Twitter's archive, an object, or an array of rows or of ids. */
+	static const char pattern[] = "^(window\\.YTD\\.|\\{ *([\"}]|$)|"
+				      "\\[ *([[{\"]|-?(null|[0-9]*) *(,|]?$)))";
+	static regex_t regex;
 
+	if (!regex.re_nsub)
+		regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE);
 	line = without_spaces(line);
-	if (snowflake_span_take(&line, "{")) {
-		line = without_spaces(line);
-		return line.at == line.end || *line.at == '"' || *line.at == '}';
-	}
-	if (!snowflake_span_take(&line, "["))
-		return false;
-	line = without_spaces(line);
-	if (line.at == line.end || strchr("[{\"", *line.at))
-		return true;
-	snowflake_span_take(&line, "-");
-	if (!snowflake_span_take(&line, "null"))
-		snowflake_span_number(&line, &number);
-	line = without_spaces(line);
-	return line.at == line.end || *line.at == ',' || snowflake_span_is(line, "]");
+	return !regexec(&regex, TEXT("%.*s", (int)span_length(line), line.at), 0, NULL, 0);
 }
 
 size_t column_position(const struct input *input)

@@ -54,15 +54,6 @@ static void parse_rule(struct span line, struct rule *rule)
 	}
 }
 
-static size_t count_bars(struct span text)
-{
-	size_t bars = 0;
-
-	for (; text.at < text.end; text.at++)
-		bars += *text.at == '|';
-	return bars;
-}
-
 /*
  * A bar inside a cell is not escaped, so the wanted cell may have to be found by its place. Clients
  * disagree on how wide a character outside ASCII is: from nothing up to one column for each byte.
@@ -70,7 +61,7 @@ static size_t count_bars(struct span text)
 static bool cut_at_bars(const struct rule *rule, size_t index, struct span line, struct span *cell)
 {
 	size_t start = rule->column[index].start, width = rule->column[index].end - start;
-	size_t bars = count_bars(line), usual = rule->columns - 1 + 2 * is_framed(rule);
+	size_t bars = span_count(line, '|'), usual = rule->columns - 1 + 2 * is_framed(rule);
 	bool open_ended = index + 1 == rule->columns && !is_framed(rule);
 	size_t first = index + is_framed(rule), ascii = 0, found = 0;
 	const char *at = line.at;
@@ -211,12 +202,12 @@ int drawn_heading(struct drawn *drawn, struct lines *lines, struct snowflake_cau
 static void join_pieces(const struct rule *rule, struct lines *lines)
 {
 	struct span *line = &lines->now.text, *next = &lines->next.text;
-	size_t bars = count_bars(*line);
+	size_t bars = span_count(*line, '|');
 
 	while (!(bars > rule->columns && line->end[-1] == '|' && strchr(" +", line->end[-2])) &&
 	       lines_peek(lines)) {
 		plain_borders(next);
-		bars += count_bars(*next);
+		bars += span_count(*next, '|');
 		/* A damaged row must not swallow the next one. */
 		if (starts_with(*next, "| ") || (starts_with(*next, "+") && is_rule(*next)) ||
 		    !lines_join(lines))

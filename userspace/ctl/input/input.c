@@ -150,14 +150,8 @@ static int score_split(const struct reader *reader, char delimiter, bool quotes,
 
 	*cells = 0;
 	for (struct span rest = reader->lines.now.text; rest.at;) {
-		const char *end = quotes ? NULL : memchr(rest.at, delimiter, span_length(rest));
-		struct span cell = { rest.at, end ?: rest.end };
+		struct span cell = trimmed(snowflake_csv_take(&rest, delimiter, quotes));
 
-		if (quotes)
-			cell = snowflake_csv_take(&rest, delimiter);
-		else
-			rest.at = end ? end + 1 : NULL;
-		cell = trimmed(cell);
 		if (++*cells == position && span_length(cell))
 			score = is_value(reader->lines.input, cell) ? 2 : is_digit(*cell.at);
 	}
@@ -167,11 +161,8 @@ static int score_split(const struct reader *reader, char delimiter, bool quotes,
 /* Whether a CSV row starts in @line, with a cell that goes on in the next. */
 static bool opens_cell(struct span line)
 {
-	size_t quotes = 0;
-
-	for (const char *at = line.at; at < line.end; at++)
-		quotes += *at == '"';
-	return quotes % 2 && (*line.at == '"' || memmem(line.at, span_length(line), ",\"", 2));
+	return span_count(line, '"') % 2 &&
+	       (*line.at == '"' || memmem(line.at, span_length(line), ",\"", 2));
 }
 
 /* Sets the delimiter that best puts an id at @position. False if the line seems to be no row. */

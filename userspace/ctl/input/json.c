@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * A row is a value at the top, or in the arrays there. Jansson holds a whole value in memory, and
- * has no unsigned 64-bit numbers. So it gets one row at a time, with each number put in quotes.
+ * has no unsigned 64-bit numbers. So it reads one row at a time, and sees each number in quotes.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -12,24 +12,36 @@
 #include "common/log.h"
 #include "json.h"
 
-#define MAX_DEPTH 256
-#define MAX_ROW	  (64 << 20)
+#define SMALLER_ROWS "give the rows as a bare array, or as JSON Lines"
+#define MAX_ROW	     (64 << 20)
+#define MAX_MEMORY   (512 << 20)
 
 struct parser {
 	struct input *input;
 	/* The first line, which has left the stream, and whether its end has too. */
 	struct span head;
 	bool head_ended;
-	/* The next character, or -1; its line; and the brackets that are open before it. */
+	/* The next character, or -1; and whether it is in a string, after a backslash, or in a word. */
 	int c;
-	uint64_t line;
-	unsigned int depth;
-	uint64_t row_line;
+	bool quoted, escaped, bare;
+	/* Its line, the arrays that are open around the row, and the row's line and bytes so far. */
+	uint64_t line, depth, row_line, length;
+	/* Why Jansson was given no more, or NULL. */
+	const char *stop;
 	/* How often the last key of --column came, and how many objects lacked their key. */
 	uint64_t found, lacking;
 	/* The keys that lead to the current value, and to the first that looks like an id. */
 	char keys[128], hint[128];
 };
+
+/* What Jansson has asked for in this row, with malloc's own share. */
+static size_t memory;
+
+static void *allocate(size_t size)
+{
+	memory += size + 2 * sizeof(size_t);
+	return malloc(size) ?: (die("out of memory in one JSON value; " SMALLER_ROWS), NULL);
+}
 
 static void advance(struct parser *p)
 {
@@ -42,43 +54,33 @@ static void advance(struct parser *p)
 	}
 }
 
-static bool is_bare(int c)
+/* Gives Jansson one byte, so that it reads no further than the row. */
+static size_t feed(void *byte, UNUSED size_t size, void *parser)
 {
-	return is_digit(c) || is_letter(c) || c == '+' || c == '-' || c == '.';
-}
+	struct parser *p = parser;
+	int c = p->c;
+	bool bare = !p->quoted && (is_digit(c) || is_letter(c) || c == '+' || c == '-' || c == '.');
 
-/* Copies a row to @row, and returns its length. Past a limit, or at the end, it stops early. */
-static size_t copy_row(struct parser *p, char *row)
-{
-	unsigned int outer = p->depth;
-	bool quoted = false, escaped = false, bare = false;
-	size_t length = 0;
-
-	do {
-		int c = p->c;
-
-		if (!quoted && !bare && is_bare(c))
-			row[length++] = '"';
-		row[length++] = (char)c;
-		advance(p);
-		bare = !quoted && is_bare(c);
-		/* The end of a cut file must not pass for a whole id. */
-		if (bare && !is_bare(p->c) && (p->c >= 0 || !p->depth)) {
-			row[length++] = '"';
-			bare = false;
-		}
-		if (!quoted && (c == '{' || c == '['))
-			p->depth++;
-		if (!quoted && (c == '}' || c == ']') && p->depth > outer)
-			p->depth--;
-		/* Text that was cut in JavaScript has half surrogate pairs, which Jansson refuses. */
-		if (escaped && c == 'u' && to_lower(p->c) == 'd')
-			p->c = 'e';
-		quoted ^= c == '"' && !escaped;
-		escaped = quoted && c == '\\' && !escaped;
-	} while ((quoted || bare || p->depth > outer) && p->c >= 0 && length <= MAX_ROW &&
-		 p->depth <= MAX_DEPTH);
-	return length;
+	/* The end of a cut file must not pass for a whole id. */
+	if (bare != p->bare && (c >= 0 || !p->depth)) {
+		p->bare = bare;
+		*(char *)byte = '"';
+		return 1;
+	}
+	p->stop = c < 0			? "the JSON is cut short" :
+		  ++p->length > MAX_ROW ? "a JSON value is longer than 64 MiB; " SMALLER_ROWS :
+		  memory > MAX_MEMORY ? "a JSON value needs over 512 MiB of memory; " SMALLER_ROWS :
+					NULL;
+	if (p->stop)
+		return 0;
+	advance(p);
+	/* Text that was cut in JavaScript has half surrogate pairs, which Jansson refuses. */
+	if (p->escaped && c == 'u' && to_lower(p->c) == 'd')
+		p->c = 'e';
+	p->quoted ^= c == '"' && !p->escaped;
+	p->escaped = p->quoted && c == '\\' && !p->escaped;
+	*(char *)byte = (char)c;
+	return 1;
 }
 
 /* What is left of @path after @key. */
@@ -121,7 +123,7 @@ static void read_scalar(struct parser *p, const json_t *value, const char *path)
  * @path is what is left of --column: "author.id" for a row, "id" for its author, "" for the id
  * itself, and NULL for a value that is only searched for a hint. Arrays are looked through.
  */
-/* NOLINTNEXTLINE(misc-no-recursion): MAX_DEPTH bounds it. */
+/* NOLINTNEXTLINE(misc-no-recursion): Jansson bounds the depth. */
 static void read_value(struct parser *p, json_t *value, const char *path)
 {
 	size_t outer = strlen(p->keys);
@@ -155,30 +157,28 @@ static void read_value(struct parser *p, json_t *value, const char *path)
 	p->lacking += path && *path && !found;
 }
 
-static int read_row(struct parser *p, struct snowflake_cause *cause)
+static int read_row(struct parser *p, bool wrapped, struct snowflake_cause *cause)
 {
-	/* The last character may come with two quotes. */
-	static char text[MAX_ROW + 3];
-	size_t length = copy_row(p, text);
+	const char *path = p->input->format->column ?: "id";
 	json_error_t error;
 	json_t *row;
+	void *first;
 
-	if (length > MAX_ROW)
-		return refuse(
-			cause, EINVAL,
-			"line %" PRIu64
-			": a JSON value is longer than 64 MiB; give the rows as a bare array, or as JSON Lines",
-			p->row_line);
-	if (p->depth > MAX_DEPTH)
-		return 0;
-	row = json_loadb(text, length, JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL,
-			 &error);
+	p->row_line = p->line;
+	p->length = 0;
+	memory = 0;
+	row = json_load_callback(feed, p,
+				 JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES |
+					 JSON_ALLOW_NUL,
+				 &error);
 	if (!row)
-		return refuse(cause, EINVAL, "line %" PRIu64 ": the JSON is %s: %s",
-			      p->row_line + (error.line > 0 ? error.line - 1 : 0),
-			      p->c < 0 && p->depth ? "cut short" : "not valid",
-			      make_printable(error.text));
-	read_value(p, row, p->input->format->column ?: "id");
+		return refuse(
+			cause, EINVAL, "line %" PRIu64 ": %s",
+			p->row_line + (error.line > 0 && !p->stop ? error.line - 1 : 0),
+			p->stop ?: TEXT("the JSON is not valid: %s", make_printable(error.text)));
+	first = json_object_iter(row);
+	wrapped &= json_object_size(row) == 1 && !follow_key(p, path, json_object_iter_key(first));
+	read_value(p, wrapped ? json_object_iter_value(first) : row, path);
 	json_decref(row);
 	return 0;
 }
@@ -191,24 +191,22 @@ int read_json(struct lines *lines, struct snowflake_cause *cause)
 		.head_ended = !lines->now.cut && lines->input->stream.lines == lines->now.number,
 		.line = lines->now.number,
 	};
+	/* Twitter's: window.YTD.tweets.part0 = [{"tweet": ROW}, ...], and perhaps further parts. */
+	bool archive = *without_spaces(p.head).at == 'w', naming = false;
 
-	for (advance(&p); p.c >= 0 && p.depth <= MAX_DEPTH;) {
-		p.row_line = p.line;
-		p.depth += p.c == '[';
+	json_set_alloc_funcs(allocate, free);
+	for (advance(&p); p.c >= 0;) {
+		naming = archive && !p.depth && (p.c == 'w' || (naming && p.c != '['));
 		/* Between rows may also stand a Markdown fence, and the BOM of a joined file. */
-		if (p.c && strchr("[, \t\n`\ufeff", p.c)) {
+		if (naming || (p.c && strchr("[,; \t\n`\ufeff", p.c)) || (p.c == ']' && p.depth)) {
+			p.depth += (p.c == '[') - (p.c == ']');
 			advance(&p);
-		} else if (p.c == ']' && p.depth) {
-			p.depth--;
-			advance(&p);
-		} else if (read_row(&p, cause)) {
+		} else if (read_row(&p, archive, cause)) {
 			return -EINVAL;
 		}
 	}
-	if (p.depth)
-		return refuse(cause, EINVAL, "line %" PRIu64 ": the JSON %s", p.line,
-			      p.depth > MAX_DEPTH ? "nests deeper than 256 levels" :
-						    "is cut short");
+	if (p.depth || naming)
+		return refuse(cause, EINVAL, "line %" PRIu64 ": the JSON is cut short", p.line);
 	p.input->empty += p.lacking;
 	if (p.found || !p.lacking)
 		return 0;

@@ -7,13 +7,13 @@
 /* A real id has this many characters in any encoding. */
 #define LONG_ID_LENGTH 10
 
-struct span snowflake_csv_take(struct span *line, char delimiter)
+struct span snowflake_csv_take(struct span *line, char delimiter, bool quotes)
 {
 	struct span cell = { line->at, line->at };
 	bool quoted = false;
 
 	for (; cell.end < line->end && (*cell.end != delimiter || quoted); cell.end++)
-		if (*cell.end == '"' &&
+		if (quotes && *cell.end == '"' &&
 		    (quoted || cell.end == cell.at || cell.end[-1] == '"' || cell.end[-1] == ' '))
 			quoted = !quoted;
 	line->at = cell.end < line->end ? cell.end + 1 : NULL;
@@ -46,8 +46,8 @@ size_t snowflake_csv_heading(struct csv *csv, struct span line, const char *deli
 		size_t columns = 0;
 
 		for (struct span rest = line; rest.at; columns++)
-			snowflake_heading_try(&heading, snowflake_csv_take(&rest, *delimiters),
-					      columns);
+			snowflake_heading_try(
+				&heading, snowflake_csv_take(&rest, *delimiters, true), columns);
 		if (heading.matches && (!found || columns > csv->columns)) {
 			found = heading.matches;
 			csv->index = heading.index;
@@ -159,10 +159,8 @@ static enum csv_likeness likelier(enum csv_likeness a, enum csv_likeness b)
 static enum csv_likeness hidden_id(const struct csv *csv, const struct row *row, struct span line)
 {
 	enum csv_likeness best = CSV_NO_ID;
-	size_t cells = 1, spare;
+	size_t cells = span_count(line, csv->delimiter) + 1, spare;
 
-	for (const char *at = line.at; at < line.end; at++)
-		cells += *at == csv->delimiter;
 	/* A short line may be a row that goes on, but an id alone is taken for text. */
 	if (cells <= csv->index || (cells < csv->columns && (cells == 1 || row->start)))
 		return CSV_NO_ID;

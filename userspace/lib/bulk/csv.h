@@ -63,8 +63,8 @@ struct heading {
 
 void snowflake_heading_try(struct heading *heading, struct span cell, size_t index);
 
-/* Takes a cell off the front of @line, with its quotes. Sets @line->at to NULL after the last. */
-struct span snowflake_csv_take(struct span *line, char delimiter);
+/* Takes a cell off @line, and sets @line->at to NULL after the last. @quotes may enclose a cell. */
+struct span snowflake_csv_take(struct span *line, char delimiter, bool quotes);
 
 /*
  * Looks for the heading @name in @line, between any of @delimiters. Returns how many columns have

@@ -22,6 +22,15 @@ static inline size_t span_length(struct span span)
 	return (size_t)(span.end - span.at);
 }
 
+static inline size_t span_count(struct span span, char c)
+{
+	size_t count = 0;
+
+	for (; span.at < span.end; span.at++)
+		count += *span.at == c;
+	return count;
+}
+
 static inline bool is_digit(char c)
 {
 	return c >= '0' && c <= '9';
