@@ -87,6 +87,20 @@ class Findings(Case):
         for ids in spreadsheet, javascript, true + spreadsheet[:1] * 2:
             self.assertRegex(run(*AUDIT, "-", data=lines(*ids)).err, "warning: .*digits were lost")
 
+    def test_ids_that_went_through_a_double(self):
+        busy = [make_id(MS + i // 700, sequence=i % 700) for i in range(2000)]
+        quiet = [make_id(MS + 7919 * (i // 3), sequence=i % 3) for i in range(200)]
+        for true in busy, quiet:
+            self.ok(*AUDIT, "-", data=lines(*true))
+            self.ok("decode", "-", data=lines(*true))
+            self.assertEqual(run(*AUDIT, "-", data=lines(*true, true[0])).err, "")
+            self.assertRegex(run(*AUDIT, "-", data=lines(*(int(float(n)) for n in true))).err,
+                             r"\A.*warning: .*digits were lost.*float.*\n\Z")
+        for ids in [int(float(n)) for n in busy], [round(n, -4) for n in quiet], [round(A, -4)]:
+            for done in run("decode", "-", data=lines(*ids)), run("decode", *ids):
+                self.assertEqual((done.returncode, done.out.count("\n")), (0, len(ids)))
+                self.assertRegex(done.err, "warning: .*digits were lost")
+
     def test_a_duplicate_across_files(self):
         files = self.file(lines(C, A)), self.file(lines(B, C, C))
         self.assertEqual(self.json(*AUDIT, *files, status=1)["duplicates"], [

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 """snowflakectl decode."""
 import csv
+import os
 import re
 import select
 import subprocess
@@ -270,6 +271,31 @@ class InText(Case):
             (f'id: "{ID}', "cut short"), (f"id: {ID} " + "x" * 65536, "longer than 64 KiB"),
         ]:
             self.refused(cause, *TWITTER, text)
+
+    def test_the_site_of_a_url_names_the_layout(self):
+        def layout(text, *args):
+            return self.json("decode", *args, text.format(ID),
+                             env=os.environ | {"SNOWFLAKE_LAYOUT": "tsid"})["layout"]
+
+        for text, expected in {
+            "https://discord.com/users/{}": "discord", "(CANARY.Discord.com/users/{})": "discord",
+            "https://cdn.discordapp.com/emojis/{}.png": "discord",
+            "x.com/someone12345/status/{}?s=20": "twitter",
+            "{0} is https://mobile.twitter.com/a/status/{0}": "twitter",
+            "https://www.instagram.com/stories/a/{}/": "instagram",
+            "https://mastodon.social/@a/{}": "mastodon",
+            "https://netflix.com/{}": "tsid", "https://my-x.com/{}": "tsid",
+            "https://x.com.example/{}": "tsid", "https://example.com/x.com/{}": "tsid",
+            "https://x.com/a order {}": "tsid", "https://x.com/a,{}": "tsid",
+        }.items():
+            self.assertEqual(layout(text), expected, text)
+        self.assertEqual(layout("https://x.com/a/status/{}", "--layout", "discord"), "discord")
+        url = f"https://x.com/someone12345/status/{ID}"
+        self.assertEqual(self.json("decode", "--encoding", "base36", url)["id"], str(ID))
+        self.assertIn("twitter (the site's)", on_terminal("decode", url))
+        log = self.file(f"https://discord.com/users/{ID} {ID}\n" * 5000)
+        self.assertEqual([each["layout"] for each in objects(self.ok("decode", "--find", "--json", log))],
+                         ["discord", "twitter"] * 5000)
 
     def test_after_id_stays_strict(self):
         self.refused("is not a decimal digit$", "set", "--dc", 1, "--after-id",

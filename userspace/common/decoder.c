@@ -78,12 +78,18 @@ int decoder_parse(const struct decoder *decoder, const char *text, size_t length
 int decoder_decode(const struct decoder *decoder, const struct id_bits *bits,
 		   struct snowflake_decoded *decoded, struct snowflake_cause *cause)
 {
+	const struct snowflake_layout *layout = &decoder->layout;
+	struct snowflake_layout of_site;
+
+	if (site_decides(decoder, bits) &&
+	    !snowflake_parse_layout(bits->site_layout, &of_site, NULL))
+		layout = &of_site;
 	if (bits->kind == SNOWFLAKE_KIND_ULID)
 		snowflake_decode_ulid(bits->bytes, decoded);
 	else if (bits->kind == SNOWFLAKE_KIND_UUID)
 		snowflake_decode_uuid(bits->bytes, decoded);
 	else
-		return snowflake_decode_id(bits->id, &decoder->layout, decoded, cause);
+		return snowflake_decode_id(bits->id, layout, decoded, cause);
 	return 0;
 }
 
@@ -100,7 +106,7 @@ size_t decoder_readings(const struct id_bits *bits, struct reading readings[MAX_
 {
 	size_t layouts = bits->kind == SNOWFLAKE_KIND_SNOWFLAKE ? MAX_READINGS : 1;
 	size_t count = 0, plausible = 0;
-	struct decoder decoder = { 0 };
+	struct decoder decoder = { .origin = LAYOUT_GIVEN };
 
 	for (size_t i = 0; i < layouts && snowflake_layout_name(i); i++) {
 		struct reading reading;

@@ -34,6 +34,8 @@ struct id_bits {
 	enum snowflake_kind kind;
 	uint64_t id;
 	uint8_t bytes[SNOWFLAKE_UID_SIZE];
+	/* The layout of the site in whose URL it stood, or NULL. */
+	const char *site_layout;
 };
 
 /*
@@ -46,8 +48,14 @@ int decoder_set_layout(struct decoder *decoder, const char *text, struct snowfla
 int decoder_parse(const struct decoder *decoder, const char *text, size_t length,
 		  struct id_bits *bits, struct snowflake_cause *cause);
 
+/* The layout is the one that was given, else that of the id's site, else the default. */
 int decoder_decode(const struct decoder *decoder, const struct id_bits *bits,
 		   struct snowflake_decoded *decoded, struct snowflake_cause *cause);
+
+static inline bool site_decides(const struct decoder *decoder, const struct id_bits *bits)
+{
+	return bits->site_layout && decoder->origin != LAYOUT_GIVEN;
+}
 
 /* The time is after 2009 and the layout's first day, and at most a day ahead. */
 bool decoder_is_plausible(const struct decoder *decoder, const struct snowflake_decoded *decoded);

@@ -12,6 +12,19 @@
 #define ULID_LENGTH	  26
 #define UUID_LENGTH	  36
 
+/* The sites whose ids have a built-in layout. Their URLs show ids in decimal. */
+static const struct {
+	const char *host, *layout;
+} sites[] = {
+	{ "discord.com/", "discord" },
+	{ "discordapp.com/", "discord" },
+	{ "discordapp.net/", "discord" },
+	{ "instagram.com/", "instagram" },
+	{ "mastodon.social/", "mastodon" },
+	{ "twitter.com/", "twitter" },
+	{ "x.com/", "twitter" },
+};
+
 static bool is_word(char c)
 {
 	return is_digit(c) || is_letter(c);
@@ -85,10 +98,35 @@ static bool is_id(const struct decoder *decoder, const char *text, size_t length
 	return !decoder_parse(decoder, text + start - 1, size + 1, bits, NULL);
 }
 
+/* The layout of the site whose name starts at @start, or NULL. A subdomain may come before it. */
+static const char *site_at(const char *text, size_t start, size_t length)
+{
+	struct span rest = { text + start, text + length };
+
+	if (start && is_one_of(text[start - 1], "-_"))
+		return NULL;
+	if (start > 1 && text[start - 1] == '/' && text[start - 2] != '/')
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(sites); i++)
+		if (snowflake_span_take(&rest, sites[i].host))
+			return sites[i].layout;
+	return NULL;
+}
+
+static bool ends_url(char c)
+{
+	return c <= ' ' || c > '~' || is_one_of(c, "\"'`<>()[]{}|,;");
+}
+
 bool find_next(const struct decoder *decoder, const char *text, size_t length, struct found *found)
 {
+	struct decoder in_url = *decoder;
+
+	in_url.encoding = SNOWFLAKE_ENCODING_DEC;
 	for (size_t at = found->end; at < length;) {
 		if (!is_word(text[at])) {
+			if (found->site_layout && ends_url(text[at]))
+				found->site_layout = NULL;
 			at += escape_length((struct span){ text + at, text + length }) ?: 1;
 			continue;
 		}
@@ -96,8 +134,12 @@ bool find_next(const struct decoder *decoder, const char *text, size_t length, s
 		while (at < length && is_word(text[at]))
 			at++;
 		found->end = at;
-		if (is_id(decoder, text, length, found))
+		if (at < length && text[at] == '.' && !found->site_layout)
+			found->site_layout = site_at(text, found->start, length);
+		if (is_id(found->site_layout ? &in_url : decoder, text, length, found)) {
+			found->bits.site_layout = found->bits.kind ? NULL : found->site_layout;
 			return true;
+		}
 	}
 	return false;
 }
@@ -155,8 +197,10 @@ int find_one(const struct decoder *decoder, const char *text, size_t length, str
 
 	used = sprintf(names, "%.*s", (int)(first.end - first.start), text + first.start);
 	for (other = first; find_next(decoder, text, length, &other);) {
-		if (is_same(&first.bits, &other.bits))
+		if (is_same(&first.bits, &other.bits)) {
+			first.bits.site_layout = first.bits.site_layout ?: other.bits.site_layout;
 			continue;
+		}
 		several = true;
 		if (used + UUID_LENGTH + sizeof(", , ...") > sizeof(names)) {
 			sprintf(names + used, ", ...");

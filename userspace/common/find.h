@@ -12,6 +12,8 @@
 struct found {
 	size_t start, end;
 	struct id_bits bits;
+	/* Set while the search is in a known site's URL. Keep it for the next piece of a text. */
+	const char *site_layout;
 };
 
 /* Finds the next id after @found->end, which starts as 0. The time taken is linear in @length. */

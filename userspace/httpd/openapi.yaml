@@ -104,7 +104,8 @@ paths:
           in: query
           description: >-
             A name that /status lists, WIDTHS@EPOCH, ulid or uuid; or all, for the first of the
-            readings. By default SNOWFLAKE_LAYOUT, else the source's, else twitter.
+            readings. By default that of the site in a URL, else SNOWFLAKE_LAYOUT, else the
+            source's, else twitter.
           schema: {type: string, example: "41,10,12@2020-01-01"}
         - name: encoding
           in: query
@@ -347,10 +348,14 @@ components:
 
     Decoded:
       type: object
-      required: [id, layout, bits, unix_ms, time, fields, readings]
+      required: [id, layout, site_layout, bits, unix_ms, time, fields, readings]
       properties:
         id: {type: string, description: A Snowflake id is in decimal.}
         layout: {type: string, description: "The layout used, or ulid, uuid7 and so on."}
+        site_layout:
+          type: string
+          nullable: true
+          description: The layout of the site in whose URL the id stood, whether or not it was used.
         bits: {type: integer, enum: [64, 128]}
         unix_ms: {type: integer, format: int64, nullable: true}
         time: {type: string, nullable: true, description: Null for a UUID that holds no time.}

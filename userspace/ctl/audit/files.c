@@ -9,6 +9,7 @@
 #include "common/find.h"
 #include "common/log.h"
 #include "ctl/support/progress.h"
+#include "ctl/support/rounding.h"
 #include "files.h"
 #include "text/decimal.h"
 
@@ -17,8 +18,8 @@ struct visit {
 	const char *name;
 	int fd;
 	uint64_t size, offset;
-	/* @round counts the long ids that end in 00, and @rounder those that end in 000. */
-	uint64_t ids, refused, round, rounder;
+	uint64_t ids, refused;
+	struct rounding rounding;
 	struct input input;
 };
 
@@ -93,10 +94,7 @@ static void take_text(struct input *input, struct span text, uint64_t line)
 		return;
 	}
 	visit->ids++;
-	if (id.id % 100 == 0 && id.id >= LONG_ID) {
-		visit->round++;
-		visit->rounder += id.id % 1000 == 0;
-	}
+	rounding_add(&visit->rounding, &decoder->layout, id.id);
 }
 
 static int read_raw(struct visit *visit, struct snowflake_cause *cause)
@@ -121,14 +119,6 @@ static int read_raw(struct visit *visit, struct snowflake_cause *cause)
 	return err;
 }
 
-/* By chance, one true id in 25 ends in 00 and one in 125 in 000, when the sequence is 0. */
-static bool looks_rounded(const struct visit *visit)
-{
-	return (visit->rounder >= 2 && visit->rounder * 2 >= visit->ids) ||
-	       (visit->rounder >= 10 && visit->rounder * 20 >= visit->ids) ||
-	       (visit->round >= 3 && visit->round * 10 >= visit->ids * 9);
-}
-
 static void comment(const struct visit *visit, int err, const struct snowflake_cause *cause)
 {
 	const char *column = visit->pass->format->column;
@@ -141,12 +131,8 @@ static void comment(const struct visit *visit, int err, const struct snowflake_c
 	else if (!visit->ids && !visit->refused)
 		log_line(LOG_WARNING, "%s: warning: it holds no ids; did the export work?",
 			 visit->name);
-	else if (looks_rounded(visit))
-		log_line(
-			LOG_WARNING,
-			"%s: warning: %" PRIu64 " of its %" PRIu64
-			" ids end in zeros: their last digits were lost, as in a spreadsheet, and duplicates may be false; export the ids again as text",
-			visit->name, visit->round, visit->ids);
+	else
+		visit->pass->rounded |= warn_if_rounded(&visit->rounding, visit->name);
 }
 
 void read_file(struct pass *pass, struct id_file *file)
@@ -182,5 +168,5 @@ void read_file(struct pass *pass, struct id_file *file)
 	pass->refused += visit.refused;
 	pass->empty += visit.input.empty;
 	pass->unread_files += err != 0;
-	pass->rounded |= looks_rounded(&visit);
+	pass->inexact |= pass->raw || visit.rounding.exact < visit.rounding.ids;
 }

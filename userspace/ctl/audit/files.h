@@ -5,9 +5,6 @@
 
 #include "ctl/input/input.h"
 
-/* A number this long has more digits than a spreadsheet or a double keeps. */
-#define LONG_ID UINT64_C(100000000000000000)
-
 /* Start with zeroes and @path, where "-" is the standard input. */
 struct id_file {
 	const char *path;
@@ -29,8 +26,8 @@ struct pass {
 	/* A second reading says nothing of the files' faults, and may be ended early. */
 	bool again, enough;
 	uint64_t ids, refused, empty, unread_files;
-	/* A warning of lost digits was given. */
-	bool rounded;
+	/* A warning of lost digits was given; some id is more than a double holds. */
+	bool rounded, inexact;
 };
 
 const char *file_name(const struct id_file *file);

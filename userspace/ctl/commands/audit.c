@@ -11,6 +11,7 @@
 #include "ctl/audit/uids.h"
 #include "ctl/support/fields.h"
 #include "ctl/support/progress.h"
+#include "ctl/support/rounding.h"
 
 #define DEFAULT_LIMIT 1000
 
@@ -88,14 +89,8 @@ static void print_held(struct job *job)
 		print_finding(job, &it->id, it->count);
 		for (size_t i = 0; i < it->place_count && !job->json; i++)
 			print_place(job, &it->places[i]);
-		if (it->id.id >= LONG_ID && it->id.id % 10000 == 0 && !job->pass.rounded) {
-			job->pass.rounded = true;
-			log_line(
-				LOG_WARNING,
-				"warning: %" PRIu64
-				" ends in zeros; if its last digits were lost, as in a spreadsheet, it is no true duplicate",
-				it->id.id);
-		}
+		if (!job->pass.rounded)
+			job->pass.rounded = warn_of_duplicate(it->id.id, !job->pass.inexact);
 	}
 }
 

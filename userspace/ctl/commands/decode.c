@@ -11,6 +11,7 @@
 #include "common/json.h"
 #include "common/log.h"
 #include "ctl/support/fields.h"
+#include "ctl/support/rounding.h"
 
 #define JSON_ROLES (~(1U << SNOWFLAKE_ROLE_UNUSED))
 #define TEXT_ROLES (JSON_ROLES & ~(1U << SNOWFLAKE_ROLE_TIME))
@@ -19,6 +20,7 @@
 struct job {
 	struct input_format format;
 	struct input input;
+	struct rounding rounding;
 	bool json, in_full, failed;
 };
 
@@ -58,13 +60,12 @@ static void print_line(const struct snowflake_decoded *id, const bool *plausible
 	       plausible && !*plausible ? "; not plausible" : "");
 }
 
-static void print_in_full(const struct snowflake_decoded *id, const struct job *job)
+static void print_in_full(const struct snowflake_decoded *id, const char *origin)
 {
 	char age[AGE_SIZE];
 
 	print_row("id", "%s", id->text);
-	print_row("layout", "%s%s", id->layout,
-		  id->kind == SNOWFLAKE_KIND_SNOWFLAKE ? layout_origin(&job->format.decoder) : "");
+	print_row("layout", "%s%s", id->layout, id->kind == SNOWFLAKE_KIND_SNOWFLAKE ? origin : "");
 	if (id->unix_ms == SNOWFLAKE_NO_TIME) {
 		print_row("time", "none in this kind of UUID");
 	} else {
@@ -78,8 +79,7 @@ static void print_in_full(const struct snowflake_decoded *id, const struct job *
 	print_diagram(id);
 }
 
-static int decode(const struct job *job, const char *text, size_t length,
-		  struct snowflake_cause *cause)
+static int decode(struct job *job, const char *text, size_t length, struct snowflake_cause *cause)
 {
 	const struct decoder *decoder = &job->format.decoder;
 	struct reading readings[MAX_READINGS];
@@ -96,8 +96,10 @@ static int decode(const struct job *job, const char *text, size_t length,
 	err = err ?: decoder_decode(decoder, &bits, &id, cause);
 	if (err)
 		return err;
+	rounding_add(&job->rounding, &decoder->layout, bits.id);
 	if (job->in_full && !job->json)
-		print_in_full(&id, job);
+		print_in_full(&id, site_decides(decoder, &bits) ? " (the site's)" :
+								  layout_origin(decoder));
 	else
 		(job->json ? print_json : print_line)(&id, NULL);
 	return 0;
@@ -159,11 +161,12 @@ static void decode_argument(struct job *job, const char *text)
 		 access(text, F_OK) ? cause.text : "this is a file; run 'decode - <FILE'");
 }
 
-static void annotate_piece(const struct job *job, const char *text, size_t length)
+static void annotate_piece(const struct job *job, const char *text, size_t length,
+			   const char **site)
 {
 	const struct decoder *decoder = &job->format.decoder;
 	struct snowflake_decoded id;
-	struct found found = { 0 };
+	struct found found = { .site_layout = *site };
 	size_t copied = 0;
 
 	while (find_next(decoder, text, length, &found)) {
@@ -180,6 +183,7 @@ static void annotate_piece(const struct job *job, const char *text, size_t lengt
 		print_fields(&id, 1U << SNOWFLAKE_ROLE_SLOT, false);
 		putchar(']');
 	}
+	*site = found.site_layout;
 	if (!job->json)
 		fwrite(text + copied, 1, length - copied, stdout);
 }
@@ -188,6 +192,7 @@ static void annotate_piece(const struct job *job, const char *text, size_t lengt
 static int annotate(const struct job *job, struct stream *stream)
 {
 	static char text[STREAM_CHUNK + sizeof(stream->converted)];
+	const char *site = NULL;
 	size_t held = 0;
 
 	/* Not by lines, which may have any length, and whose ends must come through as they are. */
@@ -199,11 +204,11 @@ static int annotate(const struct job *job, struct stream *stream)
 			cut--;
 		if (length - cut > STREAM_CHUNK)
 			cut = length;
-		annotate_piece(job, text, cut);
+		annotate_piece(job, text, cut, &site);
 		held = length - cut;
 		memmove(text, text + cut, held);
 	}
-	annotate_piece(job, text, held);
+	annotate_piece(job, text, held, &site);
 	snowflake_stream_close(stream);
 	return stream->err;
 }
@@ -255,6 +260,7 @@ static int run(char **args)
 		else
 			decode_argument(&job, *args);
 	}
+	warn_if_rounded(&job.rounding, "the input");
 	return job.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
@@ -264,8 +270,9 @@ const struct command decode_command = {
 	.synopsis = "[OPTION]... ID... | -\n"
 		    "       snowflakectl decode --find [OPTION]... FILE... | -",
 	.help = "Prints the UTC time, fields and age of each ID, or with - of each id in the list,\n"
-		"table or JSON on the standard input. An id may stand in a URL or a sentence.\n"
-		"ULIDs and UUIDs are known by their shape. It needs no device.\n\n" LAYOUT_HELP
+		"table or JSON on the standard input. An id may stand in a sentence or a URL,\n"
+		"whose site then names the layout. ULIDs and UUIDs are known by their shape.\n"
+		"It needs no device.\n\n" LAYOUT_HELP
 		"                 (ulid or uuid: take every ID as one; all: try each named layout)\n"
 		"  --encoding E   dec (the default), hex, base32, base36, base58 or zbase32\n" COLUMN_HELP
 		"  --find         copy a log through, with the time and slot beside each id\n"

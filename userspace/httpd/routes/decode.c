@@ -41,16 +41,17 @@ static json_t *readings_json(const struct reading *readings, size_t count)
 	return list;
 }
 
-static json_t *decoded_json(const struct snowflake_decoded *decoded, json_t *readings)
+static json_t *decoded_json(const struct snowflake_decoded *decoded, const char *site_layout,
+			    json_t *readings)
 {
 	bool timed = decoded->unix_ms != SNOWFLAKE_NO_TIME;
 	json_t *fields = json_array();
 
 	for (unsigned int i = 0; i < decoded->part_count; i++)
 		json_array_append_new(fields, field_json(decoded, &decoded->parts[i]));
-	return json_pack("{s:s,s:s,s:i,s:o?,s:s?,s:o,s:o}", "id", decoded->text, "layout",
-			 decoded->layout, "bits", (int)decoded->bits, "unix_ms",
-			 timed ? json_integer(decoded->unix_ms) : NULL, "time",
+	return json_pack("{s:s,s:s,s:s?,s:i,s:o?,s:s?,s:o,s:o}", "id", decoded->text, "layout",
+			 decoded->layout, "site_layout", site_layout, "bits", (int)decoded->bits,
+			 "unix_ms", timed ? json_integer(decoded->unix_ms) : NULL, "time",
 			 timed ? TIME_TEXT(decoded->unix_ms) : NULL, "fields", fields, "readings",
 			 readings);
 }
@@ -79,6 +80,15 @@ static enum MHD_Result take_argument(void *data, UNUSED enum MHD_ValueKind kind,
 	return query->mistake ? MHD_NO : MHD_YES;
 }
 
+/* Whether @text holds a ULID or UUID. It leaves @decoder able to read that. */
+static bool needs_no_layout(struct decoder *decoder, const char *text)
+{
+	struct id_bits bits;
+
+	return !decoder_set_layout(decoder, "twitter", NULL) &&
+	       !find_one(decoder, text, strlen(text), &bits, NULL) && bits.kind;
+}
+
 enum MHD_Result route_decode(struct request *request)
 {
 	struct decoder decoder = { .encoding = SNOWFLAKE_ENCODING_DEC };
@@ -97,7 +107,8 @@ enum MHD_Result route_decode(struct request *request)
 		return bad_request(request, "INVALID_REQUEST", "name the id, as in /decode?id=123");
 	if (query.encoding && snowflake_parse_encoding(query.encoding, &decoder.encoding, &cause))
 		return bad_request(request, "INVALID_REQUEST", cause.text);
-	if (decoder_set_layout(&decoder, query.layout, &cause))
+	if (decoder_set_layout(&decoder, query.layout, &cause) &&
+	    !needs_no_layout(&decoder, query.id))
 		return bad_request(request, "INVALID_LAYOUT", cause.text);
 	if (find_one(&decoder, query.id, strlen(query.id), &bits, &cause) ||
 	    decoder_decode(&decoder, &bits, &decoded, &cause))
@@ -107,5 +118,6 @@ enum MHD_Result route_decode(struct request *request)
 	if (decoder.all && count)
 		decoded = readings[0].decoded;
 	return reply(request, MHD_HTTP_OK,
-		     response_json(decoded_json(&decoded, readings_json(readings, count))));
+		     response_json(decoded_json(&decoded, bits.site_layout,
+						readings_json(readings, count))));
 }
