@@ -24,6 +24,7 @@ UUID7 = "017f22e2-79b0-7cc3-98c4-dc0c0c07398f"
 DISCORD = "867793854505943041"
 # A bad network for the page. An answer to a path that starts with network.slow is held until
 # network.release(). A request for network.broken fails; "?broken" starts so for decode.
+# network.forged answers in the service's place, and network.patience shortens the page's time-out.
 NETWORK = """{
     const real = fetch, held = [];
     window.network = {slow: null, broken: null, held,
@@ -31,7 +32,9 @@ NETWORK = """{
     window.fetch = async (path, options) => {
         const slow = network.slow && path.startsWith(network.slow);
         if (network.broken && path.startsWith(network.broken)) throw new TypeError("no network");
-        const response = await real(path, {...options, signal: null});
+        if (path.startsWith(network.forged?.path)) return new Response(...network.forged.answer);
+        const signal = network.patience && AbortSignal.timeout(network.patience);
+        const response = await real(path, {...options, signal});
         const body = await response.json();
         if (slow) await new Promise((go) => held.push(go));
         return Object.assign(response, {json: () => body});
@@ -146,6 +149,16 @@ def entries():
     return js("return [...document.querySelectorAll('#recent button')].map((b) => b.textContent)")
 
 
+def in_view(node):
+    return js("const {top, bottom} = arguments[0].getBoundingClientRect();"
+              "return top >= 0 && bottom <= innerHeight", node)
+
+
+def forge(path, body, status):
+    js("network.forged = {path: arguments[0], answer: [arguments[1], {status: arguments[2]}]}",
+       path, body, status)
+
+
 def screenshot(name):
     folder = tap.BUILD / "screenshots"
     folder.mkdir(exist_ok=True)
@@ -238,13 +251,17 @@ class Page(Case):
         press("100", Keys.ENTER)
         shows("made-count", "100 ids")
         shows("read-as", "twitter")
+        wait_for("the list", lambda: in_view(find("recent")))
+        self.assertTrue(in_view(browser.switch_to.active_element))
         ids = entries()
         self.assertEqual((len(set(ids)), marked()), (100, []))
         screenshot("hundred")
         find("copy-all").click()
         shows("copy-all", "Copied")
         press(Keys.TAB, Keys.DOWN, Keys.ENTER)
-        self.assertEqual((value("id"), focused()), (ids[1], ids[1]))
+        wait_for("the id's box", lambda: in_view(find("id")))
+        self.assertEqual((value("id"), in_view(browser.switch_to.active_element)), (ids[1], True))
+        js("document.querySelector('#recent [tabindex=\"0\"]').focus()")
         press(Keys.TAB)
         self.assertEqual((focused(), clipboard().split("\n")), ("API", ids))
 
@@ -332,6 +349,114 @@ class Page(Case):
         self.assertLess(js(top, find("time")), 0)
         js("document.querySelector('#recent button').click()")
         wait_for("the scroll", lambda: 0 <= js(top, find("time")) < 500)
+        self.assertTrue(in_view(find("id")))
+        for link in browser.find_elements(By.CSS_SELECTOR, "footer a"):
+            self.assertGreaterEqual(min(link.size.values()), 44)
+
+    def test_a_site_names_the_layout_and_a_choice_holds_for_one_id(self):
+        self.visit()
+        paste(f"https://discord.com/users/{DISCORD}")
+        shows("time", "2021-07-22")
+        self.assertFalse(find("doubt").is_displayed())
+        find("layout").send_keys("twitter")
+        shows("doubt", "uses the layout discord")
+        for text in f"https://x.com/a/status/{TWEET}", TWEET:
+            for chosen_for in DISCORD, "":
+                self.visit(link=f"#id={chosen_for}")
+                find("layout").send_keys("discord")
+                paste(text)
+                shows("read-as", "discord" if (text, chosen_for) == (TWEET, "") else "twitter")
+        paste(DISCORD)
+        shows("doubt", "assumes the layout twitter")
+
+    def test_a_layout_chosen_first_lasts_while_the_id_is_typed(self):
+        self.visit()
+        find("layout").send_keys("discord")
+        find("id").send_keys(DISCORD[:9])
+        shows("read-as", "discord")
+        find("id").send_keys(DISCORD[9:])
+        shows("time", "2021-07-22")
+
+    def test_a_link_shows_what_its_sender_saw(self):
+        def follow(name, text):
+            shows(name, text)
+            seen = find(name).text
+            self.visit(link=js("return location.hash"))
+            shows(name, seen)
+
+        self.visit()
+        paste(DISCORD)
+        follow("doubt-text", "assumes the layout twitter")
+        follow("doubt-text", "assumes the layout twitter")
+        paste("2.1364E+18")
+        follow("decode-error", "digits")
+        paste(f"order {TWEET}")
+        shows("read-as", "twitter")
+        find("layout").send_keys("ulid")
+        wait_for("the link", lambda: "ulid" in js("return location.hash"))
+        self.visit(link=js("return location.hash"))
+        wait_for("the error", lambda: marked() == ["id"])
+        self.visit(link=f"#id={TWEET}")
+        find("layout").send_keys("custom")
+        find("custom").send_keys("x")
+        follow("decode-error", "epoch")
+
+    def test_the_other_boxes_do_not_spoil_an_id_that_needs_none(self):
+        self.visit(link=f"#id={TWEET}&layout=41 10 12@2020-01-01")
+        shows("decode-error", "comma")
+        self.visit(link=f"#id={ULID}&layout=41,10")
+        shows("read-as", "ulid")
+        find("encoding").send_keys("base36")
+        paste(f"https://x.com/someone12345/status/{TWEET}")
+        shows("about", f"id {TWEET}")
+
+    def test_a_service_that_is_stopped_or_behind_a_502(self):
+        self.visit()
+        forge("", "<html>Bad Gateway</html>", 502)
+        shows("cause", "502")
+        shows("remedy", "snowflake-httpd is running")
+        service = self.serve()
+        self.visit(service.port, state="no device")
+        service.stop()
+        shows("state", "unreachable")
+        shows("remedy", "snowflake-httpd is running")
+
+    def test_a_hang_shows_at_the_first_failure_while_the_user_clicks(self):
+        service = self.serve()
+        self.visit(service.port, state="no device")
+        with service.paused():
+            js("network.patience = 500; document.getElementById('make-ulid').click();"
+               "network.patience = null; document.getElementById('make-ulid').click()")
+            shows("make-error", "does not answer")
+            self.assertEqual(find("state").text, "unreachable")
+        shows("state", "no device")
+
+    def test_three_clicks_on_a_slow_link_and_a_cut_answer(self):
+        for count in 1, 5:
+            self.visit()
+            js("network.slow = 'internal'; arguments[0].value = arguments[1]", find("count"), count)
+            for _ in range(3):
+                find("make-snowflake").click()
+            hold(3)
+            release()
+            self.assertEqual((len(set(entries())), find("make-status").text), (3 * count, ""))
+        js("network.slow = 'status'")
+        forge("internal", '{"ids": ["15418', 200)
+        find("make-snowflake").click()
+        shows("make-error", "cut off")
+        release()
+        shows("make-status", "did not arrive")
+
+    def test_the_future_goes_when_the_clock_is_corrected(self):
+        self.visit()
+        find("make-snowflake").click()
+        shows("read-as", "twitter")
+        guest.shell("date -s '-1 hour'")
+        try:
+            shows("doubt", "in the future")
+        finally:
+            guest.shell("date -s '+1 hour'")
+        wait_for("no doubt", lambda: find("time").text and not find("doubt").is_displayed())
 
     def test_age_keeps_up(self):
         self.visit()

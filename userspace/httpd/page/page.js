@@ -4,10 +4,14 @@
 
 const POLL_MS = 2000;
 const PATIENCE_MS = 20000;
+const STATUS_PATIENCE_MS = 8000;
 const TYPING_MS = 150;
 const FUTURE_MS = 60000;
 const COUNT_MAX = 10000;
 const TEXT_MAX = 2000;
+
+const UNREACHABLE_REMEDY = "check that snowflake-httpd is running, as with 'systemctl status " +
+  "snowflake-httpd' or 'kubectl get pods', and that the network and any proxy reach it";
 
 const $ = (id) => document.getElementById(id);
 const sentence = (text) => text ? `${text[0].toUpperCase()}${text.slice(1)}.` : "";
@@ -15,21 +19,32 @@ const number = (value) => value.toLocaleString("en");
 const holds = (field, bit) => bit >= field.shift && bit < field.shift + field.bits;
 const readable = (time) => time.replace("T", " ").replace("Z", " UTC");
 
-// Each request takes the next number of its kind. Its answer counts only while that is the newest.
-const newest = { status: 0, decode: 0, make: 0 };
+// Requests are numbered as they start. The header shows the newest that has told of the service.
+let requests = 0;
+let headerRequest = 0;
+// The answer to a decoding counts only while no later one has begun.
+let decodings = 0;
 // The generator's clock minus the browser's. Ages go by the clock that made the ids.
 let clockOffsetMs = 0;
 let device = null;
 let shown = null;
 let decodeAgain = false;
-// The id whose link set the layout box, or null if the user did. It vouches for no other id.
-let linkedId = null;
+// The text for which the layout box was set, or "" if it was set before there was any.
+let choiceFor = "";
+// A link set the box, and its sender had only assumed that layout.
+let choiceAssumed = false;
+// The text in the id's box, and the id that was last found in it.
+let entry = { text: "", id: "" };
+let shownInFuture = false;
 let typingTimer;
 // Counts the user's changes to the decoder. An id that arrives after one does not replace it.
 let userEdits = 0;
 let made = [];
 let madeIsBatch = false;
 let makeType = "snowflake";
+// The requests for ids that overlap in time: how many are on their way, and what came of the rest.
+let round = { pending: 0 };
+let turns = 0;
 // The last failure to make ids, if it will pass by itself.
 let outage = null;
 
@@ -58,19 +73,38 @@ function moveFocusOut(container, target) {
   if (container.contains(document.activeElement)) target.focus({ preventScroll: true });
 }
 
+// Scrolls to the last node, and to the others as far as they fit. The focus must stay in sight.
+function reveal(nodes, heir) {
+  for (const node of nodes) node.scrollIntoView({ block: "nearest" });
+  const { top, bottom } = document.activeElement.getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) heir.focus();
+}
+
 function markInvalid(boxes, culprit) {
   for (const id of boxes) $(id).setAttribute("aria-invalid", id === culprit);
 }
 
+function tellHeader(request, show) {
+  if (request < headerRequest) return;
+  headerRequest = request;
+  show();
+}
+
+const showUnreachable = (cause) => showState("unreachable", cause, { remedy: UNREACHABLE_REMEDY });
+
 // An error is "passing" if the same request may succeed later.
-async function call(path, options) {
+async function call(path, options, patienceMs = PATIENCE_MS) {
+  const request = ++requests;
   let response, body;
   try {
-    response = await fetch(path, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) });
+    response = await fetch(path, { ...options, signal: AbortSignal.timeout(patienceMs) });
     body = await response.json();
   } catch {
-    throw Object.assign(new Error(response ? `The service answered ${response.status}.`
-                                           : "The service does not answer."), { passing: true });
+    const message = !response ? "The service does not answer."
+                  : response.ok ? "The service's answer was cut off or damaged on its way."
+                  : `The service answered ${response.status}.`;
+    if (!response?.ok) tellHeader(request, () => showUnreachable(message));
+    throw Object.assign(new Error(message), { passing: true });
   }
   if (response.ok) return body;
   const code = body?.error?.code;
@@ -166,17 +200,18 @@ function showStatus(status) {
 }
 
 async function refresh() {
-  const turn = ++newest.status, earlier = outage;
+  const request = requests + 1, earlier = outage;
   try {
-    const status = await call("status");
-    if (turn !== newest.status) return;
-    showStatus(status);
-    if (outage && outage === earlier && Date.now() >= outage.until &&
-        (status.state === "ready" || makeType !== "snowflake")) {
-      showMaking("Ready again. The last request made no ids.");
-    }
+    const status = await call("status", {}, STATUS_PATIENCE_MS);
+    tellHeader(request, () => {
+      showStatus(status);
+      if (outage && outage === earlier && Date.now() >= outage.until &&
+          (status.state === "ready" || makeType !== "snowflake")) {
+        showMaking("Ready again. The ids that did not arrive can be asked for again.");
+      }
+    });
   } catch (error) {
-    if (turn === newest.status) showState("unreachable", error.message);
+    tellHeader(request, () => showUnreachable(error.message));
   }
 }
 
@@ -222,16 +257,23 @@ function showFields(fields) {
   }
 }
 
+const isInFuture = (result) => result.unix_ms > now() + (device?.ahead_ms ?? 0) + FUTURE_MS;
+
 // An id does not tell its layout, so a date that nobody chose the layout for is only a guess.
+const isAssumed = (result) => (choiceAssumed || !$("layout").value) &&
+  !result.site_layout && !made.includes(result.id);
+
 function showDoubt(result) {
   const others = result.readings.filter(({ layout, plausible }) =>
     plausible && layout !== result.layout);
-  const chosen = $("layout").value && (linkedId === null || linkedId === $("id").value);
   let doubt = "";
-  if (result.unix_ms > now() + (device?.ahead_ms ?? 0) + FUTURE_MS) {
+  shownInFuture = isInFuture(result);
+  if (shownInFuture) {
     doubt = `This time is in the future, so ${result.bits === 64 ? "the layout or " : ""}` +
             "a clock is wrong.";
-  } else if (!chosen && others.length && !made.includes(result.id)) {
+  } else if (result.site_layout && result.site_layout !== result.layout) {
+    doubt = `The site in this link uses the layout ${result.site_layout}.`;
+  } else if (others.length && isAssumed(result)) {
     doubt = `This assumes the layout ${result.layout}. An id from elsewhere may have another.`;
   }
   say($("doubt-text"), doubt);
@@ -288,14 +330,31 @@ function beginDecoding() {
   $("answer").setAttribute("aria-busy", true);
   $("copy").setAttribute("aria-disabled", true);
   fitEntry();
-  return ++newest.decode;
+  return ++decodings;
+}
+
+function dropLink() {
+  if (location.hash) history.replaceState(null, "", location.pathname + location.search);
 }
 
 // Only the id goes into the address: the text around it may be private.
-function writeLink(result) {
-  const link = new URLSearchParams({ id: result.id });
-  if (result.bits === 64) link.set("layout", result.layout);
-  history.replaceState(null, "", `#${link}`);
+function writeLink(fields) {
+  const link = new URLSearchParams(Object.entries(fields).filter(([, value]) => value));
+  if (fields.id) history.replaceState(null, "", `#${link}`);
+}
+
+function linkResult(result) {
+  const layout = result.bits === 64 && result.layout;
+  entry.id = result.id;
+  writeLink({ id: result.id, layout, assumed: layout && isAssumed(result) && "1" });
+}
+
+// Text that was meant as a bare id is linked too, so that the link shows the same error.
+function linkError(id, layout, encoding) {
+  const linked = new URLSearchParams(location.hash.slice(1)).get("id");
+  if (id === linked || /^-?\d[\w.,+-]{8,39}$/.test(id)) writeLink({ id, layout, encoding });
+  else if (entry.id && !encoding) writeLink({ id: entry.id, layout });
+  else dropLink();
 }
 
 async function decode() {
@@ -303,9 +362,7 @@ async function decode() {
   const id = $("id").value.trim();
   const custom = $("layout").value === "custom";
   const layout = custom ? $("custom").value.trim() : $("layout").value;
-  if (custom && !layout) {
-    return showDecoded(null, "Type the layout, like 41,10,12@2020-01-01.", "custom");
-  }
+  const encoding = $("encoding").selectedIndex > 0 ? $("encoding").value : "";
   if (id.length > TEXT_MAX) {
     return showDecoded(null, "That is too long. Paste one id at a time.", "id");
   }
@@ -313,19 +370,23 @@ async function decode() {
 
   // With no id yet, 0 stands in, to have the layout checked.
   const query = new URLSearchParams({ id: id || "0" });
-  if (layout) query.set("layout", layout);
-  if ($("encoding").selectedIndex > 0) query.set("encoding", $("encoding").value);
+  if (layout || custom) query.set("layout", layout);
+  if (encoding) query.set("encoding", encoding);
   try {
     const result = await call(`decode?${query}`);
-    if (turn !== newest.decode) return;
+    if (turn !== decodings) return;
+    if (result.site_layout && layout && !choiceFor) return chooseLayout("");
     showDecoded(id ? result : null);
-    if (id) writeLink(result);
+    if (id) linkResult(result);
   } catch (error) {
-    if (turn !== newest.decode) return;
-    decodeAgain = error.passing;
+    if (turn !== decodings) return;
     const culprits = { INVALID_ID: "id", INVALID_LAYOUT: custom ? "custom" : "layout" };
-    showDecoded(null, error.message + (error.passing ? " Trying again." : ""),
-                culprits[error.code]);
+    const blank = culprits[error.code] === "custom" && !layout;
+    const message = blank ? "Type the layout, like 41,10,12@2020-01-01." : error.message;
+    decodeAgain = error.passing;
+    showDecoded(null, message + (error.passing ? " Trying again." : ""), culprits[error.code]);
+    if (blank) dropLink();
+    else if (!error.passing) linkError(id, layout, encoding);
   }
 }
 
@@ -334,19 +395,36 @@ function decodeSoon() {
   typingTimer = setTimeout(decode, TYPING_MS);
 }
 
-function chooseLayout(layout) {
+function setChoice(layout, assumed = false) {
   $("layout").value = layout;
-  linkedId = null;
+  choiceFor = $("id").value.trim();
+  choiceAssumed = assumed;
+}
+
+function chooseLayout(layout) {
+  setChoice(layout);
   decode();
 }
 
-function dropLink() {
-  if (location.hash) history.replaceState(null, "", location.pathname + location.search);
+// A layout is chosen for one id. Chosen beforehand, it lasts while that id is being typed.
+function changeText() {
+  const text = $("id").value.trim(), before = entry.text;
+  if (text !== before) {
+    const typing = text && (text.startsWith(before) || before.startsWith(text));
+    if (choiceFor || !typing) {
+      setChoice("");
+      choiceFor = "";
+    }
+    entry = { text, id: "" };
+    dropLink();
+  }
+  decodeSoon();
 }
 
-function openId(id, layout = "", encoding = "") {
-  $("id").value = linkedId = id;
-  $("layout").value = layout;
+function openId(id, layout = "", encoding = "", assumed = false) {
+  $("id").value = id;
+  entry = { text: id.trim(), id: "" };
+  setChoice(layout, assumed);
   if ($("layout").selectedIndex < 0) {
     $("layout").value = "custom";
     $("custom").value = layout;
@@ -358,7 +436,8 @@ function openId(id, layout = "", encoding = "") {
 
 function followLink() {
   const link = new URLSearchParams(location.hash.slice(1));
-  openId(link.get("id") ?? "", link.get("layout") ?? "", link.get("encoding") ?? "");
+  openId(link.get("id") ?? "", link.get("layout") ?? "", link.get("encoding") ?? "",
+         link.has("assumed"));
 }
 
 // Making ids
@@ -372,11 +451,12 @@ function showMaking(progress, problem = "", culprit = "") {
   if (culprit) $(culprit).focus();
 }
 
-// Single ids add up. A batch stands alone, so that copying the list gives exactly that batch.
-function remember(ids) {
+// Single ids add up. A batch stands alone, so that copying the list gives exactly that batch,
+// unless other requests overlapped it: then nobody has had the time to copy theirs.
+function remember(ids, overlapped) {
   const batch = ids.length > 1;
   const entries = ids.map((id) => element("li", {}, element("button", { tabIndex: -1 }, id)));
-  if (batch || madeIsBatch) {
+  if ((batch || madeIsBatch) && !overlapped) {
     moveFocusOut($("recent"), $("copy-all"));
     $("recent").replaceChildren();
     made = [];
@@ -397,9 +477,9 @@ function setTabStop(button) {
 }
 
 function moveInList(event) {
-  const entry = event.target.closest("li");
-  const next = /^Arrow(Down|Right)$/.test(event.key) ? entry?.nextElementSibling
-             : /^Arrow(Up|Left)$/.test(event.key) && entry?.previousElementSibling;
+  const item = event.target.closest("li");
+  const next = /^Arrow(Down|Right)$/.test(event.key) ? item?.nextElementSibling
+             : /^Arrow(Up|Left)$/.test(event.key) && item?.previousElementSibling;
   if (!next) return;
   event.preventDefault();
   setTabStop(next.firstChild);
@@ -409,13 +489,12 @@ function moveInList(event) {
 async function openEntry({ target }) {
   if (!target.matches("button")) return;
   await openId(target.textContent);
-  $("answer").scrollIntoView({ block: "nearest" });
+  reveal([$("answer"), $("id")], $("copy"));
 }
 
 async function make(type) {
   const token = $("token").value.trim();
   const count = Number($("count").value.trim().replace(/[, ](?=\d{3}$)/, ""));
-  const turn = ++newest.make;
   makeType = type;
   if (/[^!-~]/.test(token)) {
     return showMaking("", "A token has no spaces or accented letters.", "token");
@@ -425,6 +504,7 @@ async function make(type) {
   }
 
   const edits = userEdits;
+  if (!round.pending++) round = { pending: 1, answered: false, failed: false };
   showMaking("Making…");
   try {
     const { ids } = await call("internal/ids", {
@@ -432,15 +512,15 @@ async function make(type) {
       headers: { "Content-Type": "application/json",
                  ...(token && { Authorization: `Bearer ${token}` }) },
       body: JSON.stringify({ type, count, format: "string" }),
-    });
-    if (turn !== newest.make) return;
-    showMaking("");
-    $("flake").style.rotate = `${turn * 60}deg`;
-    remember(ids);
+    }).finally(() => round.pending--);
+    if (!round.failed) showMaking(round.pending ? "Making…" : "");
+    $("flake").style.rotate = `${++turns * 60}deg`;
+    remember(ids, round.answered);
+    round.answered = true;
     if (edits === userEdits) await openId(ids[0]);
-    if (edits === userEdits && count > 1) $("recent-section").scrollIntoView({ block: "nearest" });
+    if (edits === userEdits && count > 1) reveal([$("recent-section")], $("copy-all"));
   } catch (error) {
-    if (turn !== newest.make) return;
+    round.failed = true;
     if (error.code === "UNAUTHORIZED") {
       showMaking("", token ? "That token is not valid." : "Enter a token to make ids.", "token");
     } else {
@@ -468,11 +548,11 @@ for (const button of document.querySelectorAll("[data-type]")) {
 onEnter($("token"), () => make(makeType));
 onEnter($("count"), () => make(makeType));
 onEnter($("id"), decode);
-$("id").oninput = edit(() => {
-  dropLink();
+$("id").oninput = edit(changeText);
+$("custom").oninput = edit(() => {
+  setChoice("custom");
   decodeSoon();
 });
-$("custom").oninput = edit(decodeSoon);
 $("layout").onchange = edit(() => chooseLayout($("layout").value));
 $("encoding").onchange = edit(decode);
 $("recent").onclick = edit(openEntry);
@@ -484,5 +564,6 @@ addEventListener("resize", fitEntry);
 setInterval(() => {
   showAge();
   showGenerator();
+  if (shown && shownInFuture !== isInFuture(shown)) decode();
 }, 1000);
 poll();
