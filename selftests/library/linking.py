@@ -90,7 +90,10 @@ class Linking(unittest.TestCase):
         used = {s.split("@")[0] for s in symbols("-D", "-u", LIB / "libsnowflake.so")}
         self.assertIn("ioctl", used)
         self.assertFalse(used & {"exit", "_exit", "abort", "__assert_fail", "printf", "puts",
-                                 "perror", "stderr", "stdout", "syslog"})
+                                 "perror", "stdout", "syslog"})
+        # But for the warning that local is running in production.
+        listing = output("nm", "-A", LIB / "libsnowflake.a")
+        self.assertEqual(re.findall(r"(\w+\.o): +U stderr", listing), ["local.o"])
 
 
 tap.main()
