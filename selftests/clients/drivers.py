@@ -21,6 +21,7 @@ and "invalid" (a bad argument) comes the message.
 """
 import functools
 import os
+import select
 import subprocess
 import sys
 import time
@@ -29,6 +30,9 @@ import unittest
 import tap
 
 LANGUAGES = ["Python", "Go", "Node", "NodeAsync", "Java"]
+# These do not keep docs/contract.md yet. Naming one as an argument runs its cases all the same.
+BEHIND = {"Go", "Node", "NodeAsync", "Java"} - {*sys.argv}
+CURRENT = [language for language in LANGUAGES if language not in BEHIND]
 STAGE = tap.BUILD / "selftests/clients/stage"
 CTL = str(tap.BUILD / "bin/snowflakectl")
 HTTPD = str(tap.BUILD / "bin/snowflake-httpd")
@@ -39,6 +43,14 @@ ENV = {"PATH": os.environ["PATH"], **({} if IN_GUEST else {"SNOWFLAKE_DEVICE": "
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if IN_GUEST else {}
 JAVA = ["java", "-Xint" if IN_GUEST else "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
         "-XX:-UsePerfData"]
+# So long that no machine is slow enough to time out, or to start a second attempt.
+PATIENT = {"timeout_ms": 3000000}
+# With FAKETIME set to a date too, the program's wall clock is faked.
+FAKETIME = {"LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1", "TZ": "UTC",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+            "ASAN_OPTIONS": "verify_asan_link_order=0"}
+# Ends a driver that hangs. It is no measure of speed.
+HANG_S = int(os.environ.get("HANG_S", 500 if IN_GUEST else 120))
 
 
 class Unavailable(Exception):
@@ -73,7 +85,8 @@ def stage():
 
 
 class Driver:
-    def __init__(self, language, java=(), **env):
+    def __init__(self, language, java=(), before=(), folder=None, stderr=None, **env):
+        """@before is a command that runs it, and @folder another stage."""
         command = {
             "Python": ["/usr/bin/python3", "-BS", "-W", "error", "driver.py"],
             "Go": ["./driver"],
@@ -81,8 +94,9 @@ class Driver:
             "NodeAsync": ["node", "driver.js", "async"],
             "Java": [*JAVA, *java, "-cp", ".:snowflake-device.jar", "Driver"],
         }[language]
-        self.process = subprocess.Popen(command, cwd=stage(), env={**ENV, **env}, encoding="utf-8",
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, **NOBODY)
+        self.process = subprocess.Popen(
+            [*before, *command], cwd=folder or stage(), env={**ENV, **env}, encoding="utf-8",
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, **NOBODY)
 
     def __enter__(self):
         return self
@@ -96,6 +110,10 @@ class Driver:
         print(*words, sep="\t", file=self.process.stdin, flush=True)
 
     def receive(self):
+        if not select.select([self.process.stdout], [], [], HANG_S)[0]:
+            self.process.kill()
+            self.process.wait()
+            raise AssertionError("the driver hangs")
         line = self.process.stdout.readline()
         assert line, "the driver ended"
         verdict, *values = line.rstrip("\n").split("\t")
@@ -132,9 +150,13 @@ class Driver:
         return self.lists("bounds", start, end)[0]
 
 
-@functools.cache
+_shared = {}
+
+
 def shared(language):
-    return Driver(language)
+    if language not in _shared or _shared[language].process.poll() is not None:
+        _shared[language] = Driver(language)
+    return _shared[language]
 
 
 class Case(unittest.TestCase):
@@ -166,9 +188,13 @@ class Case(unittest.TestCase):
         return str(caught.exception)
 
 
-def in_each_language(cases):
+def in_current_languages(cases):
+    return in_each_language(cases, CURRENT)
+
+
+def in_each_language(cases, languages=LANGUAGES):
     """Makes a class of cases into one Case for each language."""
-    for language in LANGUAGES:
+    for language in languages:
         name = cases.__name__ + language
         setattr(sys.modules[cases.__module__], name, type(
             name, (cases, Case), {"language": language, "__module__": cases.__module__}))

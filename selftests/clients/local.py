@@ -8,11 +8,8 @@ import threading
 import time
 
 import tap
-from drivers import (CTL, ENV, EPOCH_MS, LANGUAGES, STAGE, Case, Driver, in_each_language, now_ms,
-                     shared)
-
-# These wait for a slot, however slow the machine is.
-PATIENT = {"device": "local", "timeout_ms": 120000}
+from drivers import (CTL, ENV, EPOCH_MS, LANGUAGES, PATIENT, STAGE, Case, Driver,
+                     in_current_languages, in_each_language, now_ms, shared)
 
 
 @in_each_language
@@ -83,6 +80,18 @@ class Local:
         self.assertBadConfig("from 1 to", device="local", timeout_ms=0)
 
 
+@in_current_languages
+class Closing:
+    def test_ids_increase_across_close(self):
+        for max_age_ms in 0, 60000:
+            self.ids.open(device="local", max_age_ms=max_age_ms, **PATIENT)
+            taken = []
+            for _ in range(50):
+                taken += self.ids.next(2)
+                self.ids.ask("close")
+            self.assertRises(taken, 100)
+
+
 class AllAtOnce(Case):
     def race(self, layout, count, rounds):
         """Every package and libsnowflake, with a new generator and so a new claim each round."""
@@ -90,7 +99,7 @@ class AllAtOnce(Case):
 
         def package(ids):
             for turn in range(rounds):
-                ids.open(**PATIENT, layout=layout, max_age_ms=turn % 2 * 100)
+                ids.open(**PATIENT, device="local", layout=layout, max_age_ms=turn % 2 * 100)
                 lists.append(ids.take(count // 2) + ids.next(count // 2))
 
         threads = [threading.Thread(target=package, args=[shared(name)]) for name in LANGUAGES]

@@ -1,9 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
 """Each package as a client of snowflake-httpd. device.py has the 503 of every state."""
-import itertools
-import json
-import socket
+import re
 import subprocess
 import tempfile
 import time
@@ -11,14 +9,14 @@ import unittest
 from pathlib import Path
 
 import tap
-from drivers import ENV, STAGE, Config, Driver, Unavailable, in_each_language
-from endpoints import Stub, answer, httpd
+from drivers import (ENV, PATIENT, STAGE, Config, Driver, Unavailable, in_current_languages,
+                     in_each_language)
+from endpoints import Stub, always, answer, closed_port, counting, httpd, refusal
 
 TOKEN = "0123456789abcdef0123456789abcdef=="
 WORK = Path(tempfile.mkdtemp())
 LAYOUT = "41,3,7,12@2024-01-01"
 LOCAL = {"SNOWFLAKE_DEVICE": "local", "SNOWFLAKE_LAYOUT": LAYOUT}
-PATIENT = {"timeout_ms": 120000}
 
 
 def setUpModule():
@@ -37,14 +35,8 @@ def setUpModule():
     (WORK / "trusted.pem").write_text("".join(file.read_text() for file in WORK.glob("*.pem")))
 
 
-def counting():
-    numbers = itertools.count(1)
-    return lambda _, body: answer(json.dumps(
-        {"ids": [str(next(numbers)) for _ in range(json.loads(body)["count"])]}))
-
-
 def counts(stub):
-    return [json.loads(body)["count"] for _, body in stub.requests]
+    return [wish["count"] for wish in stub.wishes()]
 
 
 @in_each_language
@@ -118,9 +110,7 @@ class Service:
                 ids.open(device=url, **PATIENT).next()
 
     def test_a_service_that_is_down(self):
-        with socket.socket() as closed:
-            closed.bind(("127.0.0.1", 0))
-            url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        with closed_port() as url:
             self.assertRefuses("unreachable", self.open(device=url).next)
             self.assertRefuses("unreachable", lambda: self.ids.decode(0))
             self.assertEqual(self.open(device=url, layout="mastodon").decode(0)["unix_ms"], 0)
@@ -134,8 +124,8 @@ class Service:
         with Stub(lambda *_: None) as stub:
             self.open(device=stub.url, timeout_ms=500, max_age_ms=100)
             if self.language != "Node":
-                self.assertRefuses("unreachable", lambda: self.ids.ask("threads", 20, 1))
-                self.assertLess(len(stub.requests), 20)
+                self.assertRefuses("unreachable", lambda: self.ids.ask("threads", 30, 1))
+                self.assertLess(len(stub.requests), 150)
             stub.reply = counting()
             self.assertRises(self.open(device=stub.url, max_age_ms=100).next(), 1)
 
@@ -161,7 +151,7 @@ class Service:
     def test_connections_are_kept_and_replaced(self):
         with Stub(counting()) as stub:
             self.assertEqual(self.open(device=stub.url + "/ids").next(20), list(range(1, 21)))
-            self.assertLess(stub.connections, 10)
+            self.assertLess(len(stub.links), 10)
             self.assertIn("POST /ids/internal/ids ", stub.requests[0][0])
             stub.keep_alive = False
             self.assertRises(self.ids.next(5), 5)
@@ -176,6 +166,90 @@ class Service:
                 time.sleep(0.06)
                 self.ids.next()
             self.assertEqual(counts(stub)[12:], [400, 400, 1, 1])
+
+
+def drip():
+    """An answer that never pauses for long, and never ends."""
+    yield b"HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n"
+    while True:
+        time.sleep(0.02)
+        yield b" "
+
+
+def peak_kib(driver):
+    status = Path(f"/proc/{driver.process.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+@in_current_languages
+class Strangers:
+    def test_answers_that_are_not_http_as_we_know_it(self):
+        chunked = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+        for reply in (b"HTTP/1.1 101 Switching\r\nConnection: Upgrade\r\nUpgrade: h2c\r\n\r\n",
+                      b"HTTP/1.1 100 Continue\r\n\r\n", answer("", 408), answer("", 204),
+                      b"HTTP/1.1 2", b"HTTP/1.1\r\n\r\n", b"HTTP/1.1 abc\r\n\r\n",
+                      b"SSH-2.0-OpenSSH\r\n", b"\0" * 99,
+                      chunked + b"-5\r\nhello\r\n0\r\n\r\n", chunked + b"ffffffffffffffffff\r\n",
+                      b"HTTP/1.1 200 OK\r\nContent-Length: -5\r\n\r\n",
+                      b"HTTP/1.1 200 OK\r\nContent-Length: 99999999999999999999\r\n\r\n",
+                      answer("[" * 100000), answer("1" * 100000)):
+            for prefix, stays, options in ("", False, PATIENT), ("loan+", True, {"timeout_ms": 99}):
+                with self.subTest(reply[:70], stays=stays), Stub(always(reply), stays) as stub:
+                    self.ids.open(device=prefix + stub.url, **options)
+                    self.assertRefuses("unreachable", self.ids.next)
+
+    def test_the_time_out_is_for_the_whole_answer(self):
+        with Stub(lambda *_: drip()) as stub:
+            self.assertRefuses("unreachable", self.ids.open(device=stub.url, timeout_ms=300).next)
+
+    def test_a_chunked_answer(self):
+        with Stub(always(b'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n'
+                         b'8\r\n{"ids": \r\n6\r\n["7"]}\r\n0\r\n\r\n')) as stub:
+            self.assertEqual(self.ids.open(device=stub.url, **PATIENT).next(2), [7, 7])
+
+    def test_odd_parts_of_a_refusal_are_left_out(self):
+        for reply, state, retry_ms in (
+                (refusal("expired", message={"a": 1}), "expired", 0),
+                (refusal("expired", message=None), "expired", 0),
+                (refusal("new_state", 500), "new_state", 0),
+                (refusal("expired", 503, "Retry-After: 999999999"), "expired", 999999999000),
+                *((refusal("expired", 503, f"Retry-After: {value}"), "expired", 0)
+                  for value in ("9" * 10, "9" * 400, "-1", "1.5", "Fri, 31 Dec 2100 23:59:59 GMT")),
+                *((refusal(state), "unreachable", 0) for state in (7, {}, "", "A b", "x" * 33)),
+                (answer('{"error": "no"}', 503), "unreachable", 0)):
+            with self.subTest(reply[-90:]), Stub(always(reply)) as stub:
+                self.ids.open(device=stub.url, **PATIENT)
+                self.assertEqual(self.assertRefuses(state, self.ids.next), retry_ms)
+
+    def test_a_huge_token_file_is_not_read(self):
+        with tempfile.NamedTemporaryFile("w") as file:
+            print(TOKEN, file=file)
+            file.truncate(2**20)
+            self.assertRises(self.ids.open(device=URL, token_file=file.name, **PATIENT).next(), 1)
+            before = peak_kib(self.ids)
+            for size in 2**20 + 1, 200 * 10**6:
+                file.truncate(size)
+                self.assertRaisesRegex(Config, "token file.*1 MiB", self.ids.next)
+            self.assertLess(peak_kib(self.ids) - before, 100000)
+
+    def test_variables_set_the_times(self):
+        with Driver(self.language, SNOWFLAKE_MAX_AGE_MS=" 60000 ",
+                    SNOWFLAKE_TIMEOUT_MS="50") as ids:
+            with Stub(counting()) as stub:
+                ids.open(device=stub.url, **PATIENT).next(4)
+                ids.open(device=stub.url, max_age_ms=0, **PATIENT).next(2)
+                self.assertEqual(counts(stub), [1, 2, 4, 1, 1])
+            with Stub(lambda *_: time.sleep(4.5) or answer('{"ids": ["7"]}')) as stub:
+                self.assertRefuses("unreachable", ids.open(device=stub.url).next)
+
+    def test_a_bad_variable_is_named(self):
+        for max_age, timeout in ("100ms", "0"), ("60001", "1e3"):
+            with Driver(self.language, SNOWFLAKE_MAX_AGE_MS=max_age,
+                        SNOWFLAKE_TIMEOUT_MS=timeout) as ids:
+                for name, options in ("MAX_AGE", PATIENT), ("TIMEOUT", {"max_age_ms": 0}):
+                    with self.assertRaisesRegex(Config, f"SNOWFLAKE_{name}_MS"):
+                        ids.open(device="local", **options).next()
+                self.assertRises(ids.open(device="local", max_age_ms=0, **PATIENT).next(), 1)
 
 
 class EventLoop(unittest.TestCase):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import select
 import sys
 import time
 from collections.abc import Callable
@@ -44,4 +45,7 @@ class Wait:
 
     def sleep(self, seconds: float) -> None:
         self._unslept -= seconds
-        time.sleep(seconds)
+        if sys.platform == "win32":
+            time.sleep(seconds)
+        else:  # Under faketime, time.sleep() fails with EINVAL.
+            select.select([], [], [], seconds)

@@ -21,7 +21,8 @@ _BUILT_IN = {
 }
 _USUAL_NAMES = {2: "time sequence", 3: "time node sequence", 4: "time dc worker sequence"}
 _TAKEN_NAMES = {"id", "unix_ms", "age_ms", "layout", "sign", "unused", "count", "error", "kind"}
-_PASTED = " \t\r\n\"'`\u00a0\u200b\u2018\u2019\u201c\u201d\ufeff,;"
+_PASTED = (" \t\r\n\v\f\u00a0\u2009\u200b\u200e\u200f\u202a\u202c\u202f\u2060\u3000\ufeff"
+           "\"'`\u2018\u2019\u201c\u201d,;")
 _SIGN = r"(?:0*1|(?:sign|unused) *: *([0-9]+)) *[,/]"
 _FIELD = r" *(?:([a-z][a-z0-9_]{0,14}) *: *)?([0-9]{1,9})(?:x([0-9]{1,9})(m?s))? *"
 _DATE_AS_NUMBER = r"(19[7-9]\d|2[01]\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\d{4}"
