@@ -2,10 +2,10 @@
 /*
  * libsnowflake: ids from /dev/snowflake or another source. Link with -lsnowflake.
  *
- * A function that can fail returns 0 or a negative errno. None prints or
- * exits. Any number of threads may share a handle, and it stays valid on both
- * sides of fork(); only snowflake_close() and snowflake_set_max_age() must not
- * overlap another call.
+ * A function that can fail returns 0 or a negative errno. None exits, and none
+ * prints, but for a warning where "local" is opened in production. Any number of
+ * threads may share a handle, and it stays valid on both sides of fork(); only
+ * snowflake_close() and snowflake_set_max_age() must not overlap another call.
  */
 #ifndef LIBSNOWFLAKE_H
 #define LIBSNOWFLAKE_H
@@ -55,7 +55,8 @@ enum snowflake_source snowflake_source_kind(const char *name);
 /*
  * Opens the source. It succeeds in any state of the generator. -ENOENT and
  * -ENXIO mean that the module is not loaded, -ENOTTY that the path is some
- * other file, -EBUSY that another SNOWFLAKE_ADMIN handle exists.
+ * other file, -EBUSY that another SNOWFLAKE_ADMIN handle exists. On failure
+ * *@sf is NULL.
  */
 int snowflake_open(struct snowflake **sf, unsigned int flags);
 
@@ -76,7 +77,10 @@ int snowflake_set_max_age(struct snowflake *sf, unsigned int ms);
 /* Accepts NULL. A grant outlives the handle that set it. */
 void snowflake_close(struct snowflake *sf);
 
-/* A descriptor to poll() for POLLIN after -EAGAIN. Do not close it. */
+/*
+ * A descriptor to poll() for POLLIN after -EAGAIN. It is close-on-exec. Do not
+ * close it. Only for the module is it the device.
+ */
 int snowflake_fd(const struct snowflake *sf);
 
 /* One id. enum snowflake_state lists the refusals. Signals do not interrupt it. */
