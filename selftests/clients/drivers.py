@@ -6,7 +6,7 @@ line that starts with "ok", "unavailable", "config" or "invalid". Until its firs
 the package's default generator, and so the environment.
 
     open KEY=VALUE...  makes a generator with just these options, and uses it from then on
-    close              closes it
+    close              closes it, for good in the languages of CLOSE_IS_FINAL
     next N             N calls for one id; the ids follow "ok" and a tab, with spaces between
     take N             one call for N ids
     threads T N        "next N" in T threads at once, with a tab between their lists
@@ -37,6 +37,7 @@ STAGE = tap.BUILD / "selftests/clients/stage"
 CTL = str(tap.BUILD / "bin/snowflakectl")
 HTTPD = str(tap.BUILD / "bin/snowflake-httpd")
 EPOCH_MS = 1288834974657
+CLOSE_IS_FINAL = "Go", "Java"
 IN_GUEST = "SNOWFLAKE_GUEST" in os.environ
 # Outside a guest, no test may reach a device that this machine happens to have.
 ENV = {"PATH": os.environ["PATH"], **({} if IN_GUEST else {"SNOWFLAKE_DEVICE": "/nonexistent"})}

@@ -8,8 +8,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import tap
-from drivers import (CURRENT, EPOCH_MS, FAKETIME, PATIENT, Case, Config, Driver, Unavailable,
-                     in_current_languages, now_ms, shared)
+from drivers import (CLOSE_IS_FINAL, CURRENT, EPOCH_MS, FAKETIME, PATIENT, Case, Config, Driver,
+                     Unavailable, in_current_languages, now_ms, shared)
 from endpoints import Lender, Replica, always, closed_port, httpd, refusal
 from waiting import wait_for
 
@@ -88,7 +88,7 @@ class Policy:
         taken = []
         for turn in range(40):
             taken += self.ids.next(turn % 7) + self.ids.take(turn % 5 * 150)
-            if turn % 4 == 1:
+            if turn % 4 == 1 and self.language not in CLOSE_IS_FINAL:
                 self.ids.ask("close")
         self.assertLent(lender, taken)
         self.assertGreater(len({value >> 12 & 1023 for value in taken}), 10)
