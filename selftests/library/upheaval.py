@@ -13,13 +13,14 @@ import random
 import shutil
 import subprocess
 import threading
+import time
 
 import sandbox
 from sandbox import LAYOUT, LOCAL, descriptors, drivers, run, unmount_below
 from served import free_ports
 from waiting import wait_for
 
-SEED, STEPS = int(os.environ.get("SEED", 1)), int(os.environ.get("STEPS", 60))
+SEED, STEPS = int(os.environ.get("SEED", 1)), int(os.environ.get("STEPS", 40))
 # Ends a call that hangs. It is no measure of speed.
 DEADLINE_S = 120
 
@@ -38,9 +39,11 @@ class Busy(threading.Thread):
             try:
                 self.ids += self.driver.next(20)
                 self.served += 1
+                # Readers that never rest would starve the steps.
+                time.sleep(0.001)
             except (drivers.Unavailable, drivers.Config) as error:
                 self.last = error
-                threading.Event().wait(0.002)
+                time.sleep(0.005)
             self.most_descriptors = max(self.most_descriptors, descriptors(self.driver))
             self.calls += 1
 

@@ -3,7 +3,13 @@
  * fuzz [SEED [ROUNDS]]: in each round, loads the module with some layout and
  * has several threads do random things to it, then audits every id they got.
  * Round N of SEED is round 0 of SEED + N. A seed fixes each thread's choices,
- * but not how the threads interleave.
+ * but not how the threads interleave. A round fails if:
+ *
+ * - an id repeats, or goes backwards in a round without rewinds;
+ * - an id lies outside every grant that was in force during its read, or past
+ *   the end that a revoke returned;
+ * - a timestamp is not from the time of its call, though no clock step explains it;
+ * - a call gives an errno that it should not, or one generation is replaced twice.
  */
 #include <errno.h>
 #include <fcntl.h>
