@@ -9,7 +9,7 @@ import time
 
 import tap
 from drivers import (CLOSE_IS_FINAL, CTL, CURRENT, ENV, EPOCH_MS, LANGUAGES, PATIENT, STAGE, Case,
-                     Driver, in_each_language, now_ms, shared)
+                     Config, Driver, in_each_language, now_ms, shared)
 
 
 @in_each_language
@@ -84,6 +84,11 @@ class Closing:
     def test_ids_increase_across_close(self):
         for max_age_ms in 0, 60000:
             self.ids.open(device="local", max_age_ms=max_age_ms, **PATIENT)
+            if self.language in CLOSE_IS_FINAL:
+                self.ids.next(20)
+                self.ids.ask("close")
+                self.assertRaisesRegex(Config, "is closed", self.ids.next)
+                continue
             taken = []
             for _ in range(50):
                 taken += self.ids.next(2)
@@ -91,7 +96,7 @@ class Closing:
             self.assertRises(taken, 100)
 
 
-in_each_language(Closing, [name for name in CURRENT if name not in CLOSE_IS_FINAL])
+in_each_language(Closing, CURRENT)
 
 
 class AllAtOnce(Case):

@@ -3,8 +3,10 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -22,6 +24,7 @@ import snowflake.device.UnavailableException;
 final class Driver {
     private static Snowflake ids;
     private static Snowflake.Refusal refusal;
+    private static Snowflake.Fake fake = () -> { };
 
     private Driver() {
     }
@@ -99,6 +102,15 @@ final class Driver {
             case "refuse":
                 refusal = ids.refuse(args[0], Duration.ofMillis(Long.parseLong(args[1])));
                 return "";
+            case "fake":
+                fake.close();
+                fake = ids.fake(
+                        Clock.fixed(Instant.ofEpochMilli(Long.parseLong(args[0])), ZoneOffset.UTC));
+                return "";
+            case "unfake":
+                fake.close();
+                fake = () -> { };
+                return "";
             default:
                 refusal.close();
                 return "";
@@ -111,7 +123,7 @@ final class Driver {
         } catch (UnavailableException e) {
             return "unavailable\t" + e.state() + "\t"
                     + e.retryAfter().orElse(Duration.ZERO).toMillis() + "\t" + e.getMessage();
-        } catch (ConfigException e) {
+        } catch (ConfigException | IllegalStateException e) {
             return "config\t" + e.getMessage();
         } catch (IllegalArgumentException e) {
             return "invalid\t" + e.getMessage();

@@ -39,7 +39,14 @@ func noDevice(path string) error {
 		"loaded; for development, set SNOWFLAKE_DEVICE=local", 0}
 }
 
-func isRefusal(err error) bool {
-	_, ok := err.(*UnavailableError)
-	return ok
+func timedOut() error {
+	return &UnavailableError{"busy", "no id could be made within the time-out", 0}
+}
+
+// stateOf returns "" for an error that is no refusal.
+func stateOf(err error) string {
+	if refusal, ok := err.(*UnavailableError); ok {
+		return refusal.State
+	}
+	return ""
 }

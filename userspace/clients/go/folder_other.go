@@ -11,5 +11,9 @@ import (
 
 func ownFolder() (string, error) {
 	home, err := os.UserHomeDir()
-	return filepath.Join(home, "AppData", "Local", "snowflake-local"), err
+	if err != nil {
+		return "", err
+	}
+	folder := filepath.Join(home, "AppData", "Local", "snowflake-local")
+	return folder, os.MkdirAll(folder, 0o700)
 }

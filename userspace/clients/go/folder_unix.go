@@ -5,6 +5,7 @@
 package snowflake
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"syscall"
@@ -13,7 +14,8 @@ import (
 func ownFolder() (string, error) {
 	folder := fmt.Sprint("/tmp/snowflake-local-", os.Geteuid())
 	if err := os.Mkdir(folder, 0o700); err != nil && !os.IsExist(err) {
-		return "", err
+		// Not wrapped: a /tmp that is missing is no folder that was removed meanwhile.
+		return "", errors.New(err.Error())
 	}
 	found, err := os.Lstat(folder)
 	if err != nil {

@@ -21,10 +21,16 @@ var defaultLayout atomic.Pointer[Layout]
 func SetDefaultLayout(layout *Layout) { defaultLayout.Store(layout) }
 
 func layoutOfIDs() *Layout {
-	if layout := defaultLayout.Load(); layout != nil {
+	if layout := fakes.layout.Load(); layout != nil {
+		return layout
+	} else if layout := defaultLayout.Load(); layout != nil {
 		return layout
 	}
 	g, err := Open()
+	if err != nil {
+		// Only a bad layout is a reason to panic.
+		g, err = Open(WithMaxAge(0), WithTimeout(defaultTimeout))
+	}
 	if err != nil {
 		panic(err)
 	}

@@ -87,7 +87,12 @@ func (l *Layout) shape() []int64 {
 	return shape
 }
 
-func (l *Layout) matches(other *Layout) bool { return reflect.DeepEqual(l.shape(), other.shape()) }
+func (l *Layout) require(actual *Layout) error {
+	if !reflect.DeepEqual(l.shape(), actual.shape()) {
+		return fmt.Errorf("snowflake: the source has the layout %s, not %s", actual, l)
+	}
+	return nil
+}
 
 // Decode returns the time and fields of an id. In a layout of 64 bits, it may be negative.
 func (l *Layout) Decode(id ID) (Decoded, error) {

@@ -8,23 +8,44 @@ import (
 	"hash/maphash"
 	"os"
 	"path/filepath"
+	"strconv"
 	"sync"
 	"time"
 )
 
-const maxWaitMs = 10
+// settleNs is longer than the millisecond in which the holder of a deleted claim may issue ids.
+const settleNs = 2e6
 
-// local is SNOWFLAKE_DEVICE=local. "How local works" in docs/languages.md is the protocol.
+var warning sync.Once
+
+// local is SNOWFLAKE_DEVICE=local. docs/contract.md has the protocol.
 type local struct {
-	format  *Layout
-	timeout time.Duration
+	format *Layout
+	// The file of the claim that is held, and what we wrote in it.
+	path, token string
+}
 
-	mu                             sync.Mutex
-	second, slot, lastMs, sequence int64
+// random uses the seed of a new Hash, since math/rand has none before Go 1.20.
+func random() uint64 { return new(maphash.Hash).Sum64() }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func warnOfProduction() {
+	cause := "this is a Kubernetes pod"
+	if exists("/run/snowflaked") || exists("/run/snowflake/ids") {
+		cause = "this host runs snowflaked"
+	} else if os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return
+	}
+	fmt.Fprintf(os.Stderr, "snowflake: SNOWFLAKE_DEVICE=local is for development, but %s; its ids "+
+		"can equal those of other hosts, containers and users\n", cause)
 }
 
 func openLocal(layout *Layout, timeout time.Duration) (source, error) {
-	if _, err := os.Lstat(defaultPath); err == nil {
+	if exists(defaultPath) {
 		return nil, errors.New("snowflake: local is for development, and this host has " +
 			defaultPath + "; unset SNOWFLAKE_DEVICE")
 	}
@@ -32,15 +53,18 @@ func openLocal(layout *Layout, timeout time.Duration) (source, error) {
 		return nil, errors.New("snowflake: local needs a layout of at most 63 bits: the time " +
 			"in milliseconds, at least 1 bit of slot, and then the sequence")
 	}
-	return &local{format: layout, timeout: timeout, second: -1, lastMs: -1}, nil
+	warning.Do(warnOfProduction)
+	return &spender{supplier: &local{format: layout}, timeout: timeout, format: layout}, nil
 }
 
-func touch(path string, flags int) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flags, 0o600)
+func create(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	return file.Close()
+	defer file.Close()
+	_, err = file.WriteString(text)
+	return err
 }
 
 // sweep only tidies up, so it passes over what it cannot do.
@@ -51,104 +75,96 @@ func sweep(claims, newFolder string) {
 	}
 	entries, _ := os.ReadDir(claims)
 	for _, entry := range entries {
-		path := filepath.Join(claims, entry.Name())
+		hour, notHour := strconv.ParseInt(entry.Name(), 10, 64)
 		old, err := entry.Info()
-		if err == nil && old.IsDir() && made.ModTime().Sub(old.ModTime()) > time.Hour &&
-			touch(path+".swept", 0) == nil {
+		if notHour != nil || err != nil || made.ModTime().Sub(old.ModTime()) <= time.Hour {
+			continue
+		}
+		// A folder far from its own hour is the work of a faked clock, which may return.
+		off, path := old.ModTime().Unix()/3600-hour, filepath.Join(claims, entry.Name())
+		if -1 <= off && off <= 1 && os.WriteFile(path+".swept", nil, 0o600) == nil {
 			os.RemoveAll(path)
 		}
 	}
 }
 
-// claim returns a slot that is ours alone for that second, or -1 if all are taken.
-func claim(second, slots int64) (int64, error) {
+func hourFolder(hour int64) (string, error) {
 	own, err := ownFolder()
+	if err != nil {
+		return "", err
+	}
+	claims := filepath.Join(own, "claims-1")
+	// Not MkdirAll, which could make the user's own folder anew, unchecked.
+	if err := os.Mkdir(claims, 0o700); err != nil && !os.IsExist(err) {
+		return "", err
+	}
+	folder := filepath.Join(claims, fmt.Sprint(hour))
+	if err = os.Mkdir(folder, 0o700); err == nil {
+		sweep(claims, folder)
+	} else if !os.IsExist(err) {
+		return "", err
+	}
+	return folder, nil
+}
+
+// claim returns a slot that is ours alone for that second, or -1 if all are taken.
+func (l *local) claim(second int64) (int64, error) {
+	folder, err := hourFolder(second / 3600)
 	if err != nil {
 		return -1, err
 	}
-	hour, claims := second/3600, filepath.Join(own, "claims-1")
-	folder := filepath.Join(claims, fmt.Sprint(hour))
-	if err := os.MkdirAll(claims, 0o700); err != nil {
-		return -1, err
-	}
-	if os.Mkdir(folder, 0o700) == nil {
-		sweep(claims, folder)
-	}
-	// A new Hash has a random seed, which math/rand lacks before Go 1.20.
-	first := int64(new(maphash.Hash).Sum64() % uint64(slots))
+	slots := int64(1)<<(l.format.time.shift-l.format.last().bits) - 1
+	first := int64(random() % uint64(slots))
+	l.token = fmt.Sprintf("%016x", random())
 	for step := int64(0); step < slots; step++ {
 		slot := (first + step) % slots
-		err := touch(filepath.Join(folder, fmt.Sprint(second, "-", slot)), os.O_EXCL)
-		if os.IsExist(err) {
+		l.path = filepath.Join(folder, fmt.Sprint(second, "-", slot))
+		if err := create(l.path, l.token); os.IsExist(err) {
 			continue
 		} else if err != nil {
 			return -1, err
 		}
 		// Only after the claim: a sweep that deleted an earlier one has left its mark by now.
-		if _, err := os.Lstat(folder + ".swept"); err == nil {
-			return -1, clockBehind(((hour+1)*3600 - second) * 1000)
+		made, err := os.Stat(l.path)
+		mark, noMark := os.Stat(folder + ".swept")
+		if err == nil && noMark == nil && mark.ModTime().After(made.ModTime()) {
+			err = clockBehind((3600 - second%3600) * 1000)
 		}
-		return slot, nil
+		return slot, err
 	}
 	return -1, nil
 }
 
-// claimFrom takes the first second with a free slot, so that those who wait are served in turn.
-func (l *local) claimFrom(second int64, deadline time.Time) error {
-	slots := int64(1)<<(l.format.time.shift-l.format.last().bits) - 1
-	for {
-		slot, err := claim(second, slots)
-		if isRefusal(err) {
-			return err
-		} else if err != nil {
-			return fmt.Errorf("snowflake: local cannot claim a slot: %w", err)
-		}
-		if slot >= 0 {
-			l.second, l.slot = second, slot
-			if wait := time.Until(time.Unix(second, 0)); wait < l.timeout {
-				time.Sleep(wait)
-			}
-			return nil
-		}
-		second++
-		if time.Until(time.Unix(second, 0)) > time.Until(deadline) {
-			return &UnavailableError{"busy", "other processes hold all of local's slots",
+// obtain takes the first second with a free slot, so that those who wait are served in turn.
+func (l *local) obtain(now, _ int64, _ bool, deadline int64) (*rectangle, error) {
+	for second := now / 1000; ; second++ {
+		slot, err := l.claim(second)
+		switch {
+		case stateOf(err) != "":
+			return nil, err
+		case os.IsNotExist(err):
+			sleep(settleNs)
+			return nil, nil
+		case err != nil:
+			return nil, fmt.Errorf("snowflake: local cannot claim a slot: %w", err)
+		case slot >= 0:
+			sleep(settleNs)
+			bits := l.format.last().bits
+			return &rectangle{l.format, second * 1000, (second + 1) * 1000, slot << bits, 1 << bits}, nil
+		case (second+1)*1000-nowMs() > (deadline-nanotime())/1e6:
+			return nil, &UnavailableError{"busy", "other processes hold all of local's slots",
 				time.Second}
 		}
 	}
 }
 
-func (l *local) fill(ids []ID) error {
-	layout, sequenceBits := l.format, l.format.last().bits
-	deadline := time.Now().Add(l.timeout)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for len(ids) > 0 {
-		clock := time.Now()
-		now := clock.UnixMilli()
-		switch {
-		case (now-layout.epochMs)>>layout.time.bits != 0:
-			return outOfRange()
-		case l.lastMs-now > maxWaitMs:
-			return clockBehind(l.lastMs - now)
-		case now < l.lastMs || now == l.lastMs && l.sequence>>sequenceBits != 0:
-			time.Sleep(200 * time.Microsecond)
-		case now/1000 != l.second:
-			if err := l.claimFrom(now/1000, deadline); err != nil {
-				return err
-			}
-		default:
-			if now > l.lastMs {
-				l.lastMs, l.sequence = now, 0
-			}
-			base := (now-layout.epochMs)<<layout.time.shift | l.slot<<sequenceBits
-			for ; len(ids) > 0 && l.sequence>>sequenceBits == 0; l.sequence++ {
-				ids[0], ids = ID(base|l.sequence), ids[1:]
-			}
-			deadline = clock.Add(l.timeout)
-		}
+func (l *local) arrival() *rectangle { return nil }
+
+func (l *local) review(_ *rectangle, now, _ int64) int64 {
+	if text, _ := os.ReadFile(l.path); string(text) != l.token {
+		return 0
 	}
-	return nil
+	return now + 1
 }
 
 func (l *local) layout() (*Layout, error) { return l.format, nil }

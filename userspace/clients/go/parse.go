@@ -11,7 +11,8 @@ import (
 	"time"
 )
 
-const pasted = " \t\r\n\"'`\u00a0\u200b\u2018\u2019\u201c\u201d\ufeff,;"
+const pasted = " \t\r\n\v\f\u00a0\u2009\u200b\u200e\u200f\u202a\u202c\u202f\u2060\u3000\ufeff" +
+	"\"'`\u2018\u2019\u201c\u201d,;"
 
 var builtIn = [][2]string{
 	{"twitter", "41,5,5,12@1288834974657"},
@@ -33,7 +34,7 @@ var usualNames = map[int][]string{
 // Compiled on use, which most programs do once or never.
 const (
 	takenPattern   = `id|unix_ms|age_ms|layout|sign|unused|count|error|kind`
-	signPattern    = `(?:1|(?:sign|unused) *: *(\d{1,9})) *[,/](.*)`
+	signPattern    = `(?:0*1|(?:sign|unused) *: *(\d{1,9})) *[,/](.*)`
 	fieldPattern   = ` *(?:([a-z][a-z0-9_]{0,14}) *: *)?(\d{1,9})(?:x(\d{1,9})(m?s))? *`
 	numberPattern  = `0+|\d{12,13}`
 	dateAsNumber   = `(19[7-9]\d|2[01]\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\d{4}`
@@ -122,7 +123,7 @@ func parseLayout(name string) (*Layout, error) {
 			return nil, errors.New("choose " + choices +
 				"or give widths and an epoch, as in 41,5,5,12@2020-01-01")
 		}
-		if m[1] == "timestamp" {
+		if m[1] == "timestamp" || m[1] == "" && m[3] != "" {
 			m[1] = "time"
 		}
 		fields, found = append(fields, field{name: m[1], bits: int(number(m[2]))}), append(found, m)

@@ -4,62 +4,58 @@ package snowflake
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
 )
 
 const (
-	maxCount  = 10_000
-	maxAnswer = 1 << 20
+	maxCount     = 10_000
+	maxTokenFile = 1 << 20
 )
 
 var (
-	comment    = regexp.MustCompile(`(^|\s)#.*`)
-	validToken = regexp.MustCompile(`^[!-~]{1,256}$`)
-	notInURL   = regexp.MustCompile(`[^!-~]|[@?#]`)
+	comment      = regexp.MustCompile(`(^|\s)#.*`)
+	validToken   = regexp.MustCompile(`^[!-~]{1,256}$`)
+	validState   = regexp.MustCompile(`^[a-z_]{1,32}$`)
+	validSeconds = regexp.MustCompile(`^[0-9]{1,9}$`)
+	control      = regexp.MustCompile(`\p{Cc}`)
 )
 
 // service is a client of snowflake-httpd.
 type service struct {
-	url, tokenFile string
-	client         http.Client
+	replicas
+	tokenFile string
 }
 
-// answer has what we read from any of the service's bodies.
-type answer struct {
-	IDs    []string
-	State  string
-	Device struct{ Layout string }
-	Error  struct{ Message, State string }
-}
-
-func openService(address, tokenFile string, timeout time.Duration) (source, error) {
-	parts, err := url.Parse(address)
-	if err != nil || parts.Hostname() == "" || number(parts.Port()) > 65535 ||
-		notInURL.MatchString(address) {
-		// It may hold a password, so it is not shown.
-		return nil, errors.New("snowflake: the service's address must be " +
-			"http[s]://HOST[:PORT][/PATH]; a token goes in the file SNOWFLAKE_TOKEN_FILE")
+func newService(set *settings) (*service, error) {
+	all, err := parseAddresses(set.device)
+	if err != nil {
+		return nil, err
 	}
-	return &service{strings.TrimRight(address, "/"), tokenFile, http.Client{
-		Transport:     &http.Transport{MaxIdleConnsPerHost: 8, IdleConnTimeout: time.Minute},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Timeout:       timeout,
-	}}, nil
+	first := all[random()%uint64(len(all))]
+	return &service{replicas{addresses: all, timeout: set.timeout, preferred: first}, set.tokenFile}, nil
 }
+
+func openService(set *settings) (source, error) { return newService(set) }
 
 func readToken(path string) (string, error) {
-	data, err := os.ReadFile(path)
+	var data []byte
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, maxTokenFile+1))
+	}
 	if err != nil {
 		return "", fmt.Errorf("snowflake: cannot read the token file: %w", err)
+	} else if len(data) > maxTokenFile {
+		return "", fmt.Errorf("snowflake: the token file %s is too large; the limit is 1 MiB", path)
 	}
 	isBreak := func(c rune) bool { return c == '\r' || c == '\n' }
 	for _, line := range strings.FieldsFunc(strings.TrimPrefix(string(data), "\ufeff"), isBreak) {
@@ -74,106 +70,122 @@ func readToken(path string) (string, error) {
 		"in ASCII", path)
 }
 
-func (s *service) unreachable(cause any) error {
-	return &UnavailableError{"unreachable", fmt.Sprintf("%s: %v", s.url, cause), 0}
+// oneLine makes what a server sent fit for a log.
+func oneLine(text string) string {
+	return control.ReplaceAllString(fmt.Sprintf("%.500s", text), " ")
 }
 
-func (s *service) garbled() error {
-	return s.unreachable("it did not answer as snowflake-httpd does")
+func unreachable(to *address, cause string) error {
+	return &UnavailableError{"unreachable", to.url + ": " + oneLine(cause), 0}
 }
 
-func (s *service) ask(method, route, body string) (a answer, err error) {
-	request, err := http.NewRequest(method, s.url+route, strings.NewReader(body))
-	if err != nil {
-		return a, err
+func failure(route string, to *address, response *http.Response, body []byte) error {
+	// A value of the wrong type stays empty, as all do if this is not JSON.
+	var answer struct {
+		Error struct{ Message, State string }
 	}
-	if body != "" {
-		request.Header.Set("Content-Type", "application/json")
-		// Never sent. It lets net/http repeat the request if an idle connection was closed.
-		request.Header["Idempotency-Key"] = nil
-	}
-	if body != "" && s.tokenFile != "" {
-		token, err := readToken(s.tokenFile)
-		if err != nil {
-			return a, err
-		}
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	response, err := s.client.Do(request)
-	if err != nil {
-		return a, s.unreachable(errors.Unwrap(err))
-	}
-	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxAnswer))
-	if err != nil {
-		return a, s.unreachable(err)
-	}
-	if json.Unmarshal(data, &a) != nil {
-		a = answer{}
-	}
-	if response.StatusCode != http.StatusOK {
-		return a, s.failure(response, a)
-	}
-	return a, nil
-}
-
-func (s *service) failure(response *http.Response, a answer) error {
-	status, state := response.StatusCode, a.Error.State
-	detail := fmt.Sprint(s.url, " answered ", status)
-	if a.Error.Message != "" {
-		detail += ": " + a.Error.Message
+	json.Unmarshal(body, &answer)
+	status, state := response.StatusCode, answer.Error.State
+	detail := fmt.Sprint(to.url, " answered ", status)
+	if answer.Error.Message != "" {
+		detail += ": " + oneLine(answer.Error.Message)
 	}
 	switch {
-	case status == http.StatusUnauthorized:
-		return fmt.Errorf("snowflake: %s; check SNOWFLAKE_TOKEN_FILE", detail)
 	case status == http.StatusTooManyRequests:
 		state = "rate_limited"
-	case status < 500:
+	case status < 300 || status == http.StatusRequestTimeout:
+		state = ""
+	case status == http.StatusUnauthorized:
+		return fmt.Errorf("snowflake: %s; check SNOWFLAKE_TOKEN_FILE", detail)
+	case status == http.StatusNotFound && route == loansRoute:
+		return fmt.Errorf("snowflake: %s; the service does not lend, or that is not its address", detail)
+	case status < 500 && status != http.StatusConflict:
 		return fmt.Errorf("snowflake: %s; is that the address of snowflake-httpd?", detail)
-	case state == "":
+	}
+	if !validState.MatchString(state) {
 		state = "unreachable"
 	}
-	seconds, _ := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 31)
+	seconds := number(validSeconds.FindString(response.Header.Get("Retry-After")))
 	return &UnavailableError{state, detail, time.Duration(seconds) * time.Second}
 }
 
-func (s *service) fill(ids []ID) error {
-	for len(ids) > 0 {
-		count := len(ids)
-		if count > maxCount {
-			count = maxCount
+// ask posts what body returns, or sends a GET if that is nil. read says whether an answer is the
+// service's, and may be called for several at once.
+func ask[T any](s *service, route string, body func() string,
+	read func([]byte) (T, bool)) (result T, err error) {
+	r := &request{route: route, body: body}
+	if body != nil && s.tokenFile != "" {
+		if r.token, err = readToken(s.tokenFile); err != nil {
+			return result, err
 		}
-		body := fmt.Sprintf(`{"count": %d, "format": "string"}`, count)
-		a, err := s.ask(http.MethodPost, "/internal/ids", body)
+	}
+	r.judge = func(to *address, response *http.Response, data []byte) (any, error) {
+		if response.StatusCode != http.StatusOK {
+			return nil, failure(route, to, response, data)
+		} else if value, ok := read(data); ok {
+			return value, nil
+		}
+		var status struct{ State string }
+		if json.Unmarshal(data, &status); status.State == "no_device" {
+			return nil, &UnavailableError{"no_device", to.url + " has no device", 0}
+		}
+		return nil, unreachable(to, "it did not answer as snowflake-httpd does")
+	}
+	value, err := s.replicas.ask(r)
+	result, _ = value.(T)
+	return result, err
+}
+
+func parseIDs(data []byte, count int64) ([]ID, bool) {
+	var answer struct{ IDs []string }
+	if json.Unmarshal(data, &answer) != nil || int64(len(answer.IDs)) != count {
+		return nil, false
+	}
+	ids := make([]ID, count)
+	for i, text := range answer.IDs {
+		id, err := strconv.ParseUint(text, 10, 63)
+		if ids[i] = ID(id); err != nil || i > 0 && ids[i] <= ids[i-1] {
+			return nil, false
+		}
+	}
+	return ids, true
+}
+
+func sortIDs(ids []ID) {
+	sort.Slice(ids, func(i, j int) bool { return uint64(ids[i]) < uint64(ids[j]) })
+}
+
+func (s *service) fill(ids []ID) error {
+	for rest := ids; len(rest) > 0; {
+		count := least(int64(len(rest)), maxCount)
+		some, err := ask(s, "/internal/ids",
+			func() string { return fmt.Sprintf(`{"count": %d, "format": "string"}`, count) },
+			func(data []byte) ([]ID, bool) { return parseIDs(data, count) })
 		if err != nil {
 			return err
-		} else if len(a.IDs) != count {
-			return s.garbled()
 		}
-		for i, text := range a.IDs {
-			id, err := strconv.ParseUint(text, 10, 63)
-			if ids[i] = ID(id); err != nil || i > 0 && ids[i] <= ids[i-1] {
-				return s.garbled()
-			}
-		}
-		ids = ids[count:]
+		rest = rest[copy(rest, some):]
+	}
+	// Replicas whose clocks differ may have answered.
+	if len(ids) > maxCount {
+		sortIDs(ids)
 	}
 	return nil
 }
 
 func (s *service) layout() (*Layout, error) {
-	a, err := s.ask(http.MethodGet, "/status", "")
-	switch {
-	case err != nil:
+	spec, err := ask(s, "/status", nil, func(data []byte) (string, bool) {
+		var status struct {
+			State  string
+			Device struct{ Layout string }
+		}
+		json.Unmarshal(data, &status)
+		return status.Device.Layout, status.Device.Layout != "" && status.State != "no_device"
+	})
+	if err != nil {
 		return nil, err
-	case a.State == "no_device":
-		return nil, &UnavailableError{"no_device", s.url + " has no device", 0}
-	case a.Device.Layout == "":
-		return nil, s.garbled()
 	}
-	return ParseLayout(a.Device.Layout)
+	return ParseLayout(spec)
 }
 
 func (s *service) maxBatch() int { return 1000 }
-
-func (s *service) close() { s.client.CloseIdleConnections() }

@@ -21,6 +21,7 @@ type invalid struct{ error }
 var (
 	ids     *snowflake.Generator
 	restore func()
+	unfake  func()
 )
 
 func number(text string) int64 {
@@ -110,6 +111,13 @@ func run(command string, args []string) (text string, err error) {
 		restore = ids.Refuse(args[0], ms(args[1]))
 	case "restore":
 		restore()
+	case "fake":
+		if unfake != nil {
+			unfake()
+		}
+		unfake = ids.Fake(func() time.Time { return time.UnixMilli(number(args[0])) })
+	case "unfake":
+		unfake()
 	default:
 		var layout *snowflake.Layout
 		if layout, err = ids.Layout(); err != nil {

@@ -15,13 +15,13 @@ public final class Layout {
     static final Layout TWITTER = ofModule(new int[] {41, 5, 5, 12}, 1288834974657L);
 
     final long epochMs;
+    final long tickMs;
     final int timeBits;
     final int timeShift;
     final int lastBits;
     private final String name;
     private final List<String> names;
     private final int[] widths;
-    private final long tickMs;
 
     Layout(String name, List<String> names, int[] widths, long epochMs, long tickMs) {
         this.name = name;
@@ -52,7 +52,11 @@ public final class Layout {
         return bits;
     }
 
-    private static long mask(int bits) {
+    int bits() {
+        return bitsAfter(-1);
+    }
+
+    static long mask(int bits) {
         return bits == Long.SIZE ? -1 : (1L << bits) - 1;
     }
 
@@ -77,14 +81,16 @@ public final class Layout {
         return shape;
     }
 
-    boolean matches(Layout other) {
-        return shape().equals(other.shape());
+    void require(Layout actual) {
+        if (!shape().equals(actual.shape())) {
+            throw new ConfigException("the source has the layout " + actual + ", not " + this);
+        }
     }
 
     /** Returns the time and fields of an id. In a layout of 64 bits, it may be negative. */
     public Decoded decode(long id) {
         long ticks = id >>> timeShift & mask(timeBits);
-        if ((id & ~mask(bitsAfter(-1))) != 0
+        if ((id & ~mask(bits())) != 0
                 || Long.compareUnsigned(ticks, (Long.MAX_VALUE - epochMs) / tickMs) > 0) {
             throw new IllegalArgumentException(id + " does not fit the layout " + name);
         }

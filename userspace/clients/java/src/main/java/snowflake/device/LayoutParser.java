@@ -29,11 +29,12 @@ final class LayoutParser {
             3, List.of("time", "node", "sequence"),
             4, Layout.MODULE_NAMES);
     private static final String TAKEN = "id|unix_ms|age_ms|layout|sign|unused|count|error|kind";
-    private static final String PASTED = "[\\s\"'`\u00a0\u200b\u2018\u2019\u201c\u201d\ufeff,;]+";
+    private static final String PASTED = "[\\s\u00a0\u2009\u200b\u200e\u200f\u202a\u202c\u202f"
+            + "\u2060\u3000\ufeff\"'`\u2018\u2019\u201c\u201d,;]+";
     private static final String DATE_AS_NUMBER =
             "(19[7-9]\\d|2[01]\\d\\d)(0[1-9]|1[0-2])(0[1-9]|[12]\\d|3[01])\\d{4}";
     private static final Pattern SIGN =
-            Pattern.compile("^(?:1|(?:sign|unused) *: *(\\d{1,9})) *[,/]");
+            Pattern.compile("^(?:0*1|(?:sign|unused) *: *(\\d{1,9})) *[,/]");
     private static final Pattern FIELD =
             Pattern.compile(" *(?:([a-z][a-z0-9_]{0,14}) *: *)?(\\d{1,9})(?:x(\\d{1,9})(m?s))? *");
     private static final Pattern SECONDS = Pattern.compile("@(\\d{1,10})(?:[.,](\\d+))?");
@@ -93,7 +94,8 @@ final class LayoutParser {
     private static List<String> nameFields(List<Matcher> found, int[] widths) {
         List<String> names = new ArrayList<>();
         for (Matcher field : found) {
-            names.add(Objects.toString(field.group(1), "").replaceAll("^timestamp$", "time"));
+            String unnamed = field.group(3) == null ? "" : "time";
+            names.add(Objects.toString(field.group(1), unnamed).replaceAll("^timestamp$", "time"));
         }
         if (names.get(0).isEmpty()) {
             require(names.size() < 2 || !names.get(1).isEmpty() || widths[0] >= 28

@@ -1,40 +1,48 @@
 // SPDX-License-Identifier: MIT
 package snowflake.device;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
 
 import java.io.File;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Objects;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.atomic.AtomicBoolean;
 
-/** SNOWFLAKE_DEVICE=local. "How local works" in docs/languages.md is the protocol. */
-final class Local implements Source {
-    private static final int MAX_WAIT_MS = 10;
+/** SNOWFLAKE_DEVICE=local. docs/contract.md has the protocol. */
+final class Local extends Spender {
     private static final int MODE_MASK = 0170077;
     private static final int PRIVATE_FOLDER = 0040000;
-    private static final long NS_PER_MS = 1_000_000;
+    private static final long HOUR_MS = 3_600_000;
+    // Longer than the millisecond in which the holder of a deleted claim may still issue ids.
+    private static final long SETTLE_NS = 2 * Wait.NS_PER_MS;
+    private static final AtomicBoolean OPENED = new AtomicBoolean();
+    // The other generators are seeded by the clock, which faketime makes the same for all.
+    private static final SecureRandom RANDOM = new SecureRandom();
 
     private final Layout layout;
-    private final long timeoutNs;
-
-    // Guards the fields below it.
-    private final ReentrantLock lock = new ReentrantLock();
     private Object uid;
-    private long second = -1;
-    private long slot;
-    private long lastMs = -1;
-    private long sequence;
+    // The file of the claim that is held, and what we wrote in it.
+    private Path path;
+    private byte[] token;
 
-    Local(Layout layout, Duration timeout) {
-        if (Files.exists(Path.of(Device.DEFAULT_PATH), NOFOLLOW_LINKS)) {
+    Local(Layout layout, long timeoutNs) {
+        super(layout, timeoutNs);
+        if (exists(Device.DEFAULT_PATH)) {
             throw new ConfigException("local is for development, and this host has "
                     + Device.DEFAULT_PATH + "; unset SNOWFLAKE_DEVICE");
         }
@@ -43,30 +51,53 @@ final class Local implements Source {
                     + "milliseconds, at least 1 bit of slot, and then the sequence");
         }
         this.layout = layout;
-        timeoutNs = timeout.toNanos();
+        if (!OPENED.getAndSet(true)) {
+            warnOfProduction();
+        }
+    }
+
+    private static boolean exists(String name) {
+        return Files.exists(Path.of(name), NOFOLLOW_LINKS);
+    }
+
+    private static void warnOfProduction() {
+        boolean daemon = exists("/run/snowflaked") || exists("/run/snowflake/ids");
+        if (daemon || !Objects.toString(System.getenv("KUBERNETES_SERVICE_HOST"), "").isEmpty()) {
+            System.err.println("snowflake: SNOWFLAKE_DEVICE=local is for development, but "
+                    + (daemon ? "this host runs snowflaked" : "this is a Kubernetes pod")
+                    + "; its ids can equal those of other hosts, containers and users");
+        }
+    }
+
+    /** Returns false if it was there already. */
+    private static boolean makeFolder(Path folder, FileAttribute<?>... mode) throws IOException {
+        try {
+            Files.createDirectory(folder, mode);
+            return true;
+        } catch (FileAlreadyExistsException e) {
+            return false;
+        }
     }
 
     private Path ownFolder() throws IOException {
         if (File.separatorChar == '\\') {
-            return Path.of(System.getenv("USERPROFILE"), "AppData/Local/snowflake-local");
+            return Files.createDirectories(
+                    Path.of(System.getenv("USERPROFILE"), "AppData/Local/snowflake-local"));
         }
         if (uid == null) {
             // Java has no geteuid(), but a new file shows it.
-            Path probe = Files.createTempFile(Path.of("/tmp"), "snowflake-", null);
-            uid = Files.getAttribute(probe, "unix:uid");
-            Files.delete(probe);
+            File probe = File.createTempFile("snowflake-", null, new File("/tmp"));
+            uid = Files.getAttribute(probe.toPath(), "unix:uid");
+            probe.delete();
         }
         Path folder = Path.of("/tmp/snowflake-local-" + Integer.toUnsignedString((Integer) uid));
-        try {
-            Files.createDirectory(folder, PosixFilePermissions.asFileAttribute(
-                    PosixFilePermissions.fromString("rwx------")));
-        } catch (FileAlreadyExistsException e) {
-            var found = Files.readAttributes(folder, "unix:mode,uid", NOFOLLOW_LINKS);
-            if (((Integer) found.get("mode") & MODE_MASK) != PRIVATE_FOLDER
-                    || !uid.equals(found.get("uid"))) {
-                throw new ConfigException(
-                        folder + " must be a folder of your own with mode 0700, and no link");
-            }
+        makeFolder(folder,
+                PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+        var found = Files.readAttributes(folder, "unix:mode,uid", NOFOLLOW_LINKS);
+        if (((Integer) found.get("mode") & MODE_MASK) != PRIVATE_FOLDER
+                || !uid.equals(found.get("uid"))) {
+            throw new ConfigException(
+                    folder + " must be a folder of your own with mode 0700, and no link");
         }
         return folder;
     }
@@ -75,103 +106,93 @@ final class Local implements Source {
         return Objects.requireNonNullElse(folder.listFiles(), new File[0]);
     }
 
-    private static void sweep(File made) throws IOException {
+    private static void sweep(File made) {
         for (File old : list(made.getParentFile())) {
-            if (old.isDirectory() && made.lastModified() - old.lastModified() > 3_600_000) {
-                new File(old + ".swept").createNewFile();
-                for (File claim : list(old)) {
-                    claim.delete();
-                }
-                old.delete();
+            long changed = old.lastModified();
+            // A folder far from its own hour is the work of a faked clock, which may return.
+            if (!old.getName().matches("\\d{1,18}") || made.lastModified() - changed <= HOUR_MS
+                    || Math.abs(changed / HOUR_MS - Long.parseLong(old.getName())) > 1) {
+                continue;
             }
+            try {
+                new FileOutputStream(old + ".swept").close();
+            } catch (IOException e) {
+                // Sweeping only tidies up.
+                continue;
+            }
+            for (File claim : list(old)) {
+                claim.delete();
+            }
+            old.delete();
         }
     }
 
     /** Returns a slot that is ours alone for that second, or -1 if all are taken. */
-    private long claim(long wanted) throws IOException {
-        long hour = wanted / 3600;
-        long slots = (1L << layout.timeShift - layout.lastBits) - 1;
-        File folder = ownFolder().resolve("claims-1/" + hour).toFile();
-        if (!folder.isDirectory()) {
-            Files.createDirectories(folder.toPath());
-            sweep(folder);
+    private long claim(long second) throws IOException {
+        Path folder = ownFolder().resolve("claims-1/" + second / 3600);
+        makeFolder(folder.getParent());
+        if (makeFolder(folder)) {
+            sweep(folder.toFile());
         }
-        long first = ThreadLocalRandom.current().nextLong(slots);
+        long slots = (1L << layout.timeShift - layout.lastBits) - 1;
+        long first = Math.floorMod(RANDOM.nextLong(), slots);
+        // The top bit makes it 16 digits.
+        token = Long.toHexString(RANDOM.nextLong() | Long.MIN_VALUE).getBytes(US_ASCII);
         for (long step = 0; step < slots; step++) {
-            long free = (first + step) % slots;
-            if (new File(folder, wanted + "-" + free).createNewFile()) {
-                // Only after the claim: a sweep that deleted an earlier one has left its mark.
-                if (new File(folder + ".swept").exists()) {
-                    throw UnavailableException.clockBehind(((hour + 1) * 3600 - wanted) * 1000);
-                }
-                return free;
+            long slot = (first + step) % slots;
+            path = folder.resolve(second + "-" + slot);
+            try {
+                Files.write(path, token, CREATE_NEW);
+            } catch (FileAlreadyExistsException e) {
+                continue;
             }
+            // Only after the claim: a sweep that deleted an earlier one has left its mark by now.
+            FileTime made = Files.getLastModifiedTime(path);
+            Path mark = Path.of(folder + ".swept");
+            if (Files.exists(mark) && Files.getLastModifiedTime(mark).compareTo(made) > 0) {
+                throw UnavailableException.clockBehind(HOUR_MS - second * 1000 % HOUR_MS);
+            }
+            return slot;
         }
         return -1;
     }
 
-    /** Like a read of the device, it outlasts an interrupt and leaves that pending. */
-    private static void sleep(long ns) {
-        boolean interrupted = false;
-        for (long end = System.nanoTime() + ns; end - System.nanoTime() > 0;) {
-            interrupted |= Thread.interrupted();
-            LockSupport.parkNanos(end - System.nanoTime());
-        }
-        if (interrupted) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    private static long nsUntil(long unixSecond) {
-        return (unixSecond * 1000 - System.currentTimeMillis()) * NS_PER_MS;
-    }
-
     /** Takes the first second with a free slot, so that those who wait are served in turn. */
-    private void claimFrom(long from, long deadline) throws IOException {
-        long wanted = from;
-        long free = claim(wanted);
-        while (free < 0) {
-            wanted++;
-            if (nsUntil(wanted) > deadline - System.nanoTime()) {
-                throw new UnavailableException("busy", "other processes hold all of local's slots",
-                        Duration.ofSeconds(1));
+    @Override
+    Rectangle obtain(long now, long demand, boolean again, Wait wait) {
+        try {
+            for (long start = now - now % 1000;; start += 1000) {
+                long slot = claim(start / 1000);
+                if (slot >= 0) {
+                    wait.sleep(SETTLE_NS);
+                    return new Rectangle(layout, start, start + 1000, slot << layout.lastBits,
+                            1L << layout.lastBits);
+                }
+                if (start + 1000 - System.currentTimeMillis() > wait.leftNs() / Wait.NS_PER_MS) {
+                    throw new UnavailableException("busy",
+                            "other processes hold all of local's slots", Duration.ofSeconds(1));
+                }
             }
-            free = claim(wanted);
+        } catch (NoSuchFileException e) {
+            // A folder was removed meanwhile.
+            wait.sleep(SETTLE_NS);
+            return null;
+        } catch (IOException e) {
+            throw new ConfigException("local cannot claim a slot: " + e);
         }
-        second = wanted;
-        slot = free;
-        sleep(Math.min(nsUntil(second), timeoutNs));
     }
 
     @Override
-    public void fill(long[] ids) {
-        long deadline = System.nanoTime() + timeoutNs;
-        lock.lock();
-        try {
-            for (int done = 0; done < ids.length;) {
-                long now = System.currentTimeMillis();
-                if (now - layout.epochMs >> layout.timeBits != 0) {
-                    throw UnavailableException.outOfRange();
-                } else if (lastMs - now > MAX_WAIT_MS) {
-                    throw UnavailableException.clockBehind(lastMs - now);
-                } else if (now < lastMs || now == lastMs && sequence >> layout.lastBits != 0) {
-                    sleep(NS_PER_MS / 5);
-                } else if (now / 1000 != second) {
-                    claimFrom(now / 1000, deadline);
-                } else {
-                    sequence = now == lastMs ? sequence : 0;
-                    lastMs = now;
-                    long base = now - layout.epochMs << layout.timeShift | slot << layout.lastBits;
-                    while (done < ids.length && sequence >> layout.lastBits == 0) {
-                        ids[done++] = base | sequence++;
-                    }
-                    deadline = System.nanoTime() + timeoutNs;
-                }
-            }
+    Rectangle arrival() {
+        return null;
+    }
+
+    @Override
+    long review(Rectangle chosen, long now, long demand) {
+        try (InputStream file = new FileInputStream(path.toFile())) {
+            return Arrays.equals(file.readNBytes(token.length), token) ? now + 1 : LOST;
         } catch (IOException e) {
-            throw new ConfigException("local cannot claim a slot: " + e);
-        } finally {
-            lock.unlock();
+            return LOST;
         }
     }
 

@@ -3,164 +3,143 @@ package snowflake.device;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
-import java.net.HttpURLConnection;
-import java.net.Proxy;
-import java.net.URI;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.regex.Matcher;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
-/** A client of snowflake-httpd. The JDK reads no JSON, so patterns pick out the few values. */
+/** A client of snowflake-httpd. */
 final class Service implements Source {
+    static final String LOANS = "/internal/loans";
+
     private static final int MAX_COUNT = 10_000;
-    private static final int MAX_ANSWER = 1 << 20;
-    private static final Pattern IDS = Pattern.compile("\"ids\"\\s*:\\s*\\[([^]]*)]");
-    private static final Pattern ID = Pattern.compile("\\s*\"(\\d{1,19})\"\\s*");
+    private static final int MAX_TOKEN_FILE = 1 << 20;
+    private static final int MAX_MESSAGE = 500;
+    private static final Pattern COMMENT = Pattern.compile("(?m)(^|\\s)#.*");
+    private static final Pattern TOKEN = Pattern.compile("[!-~]{1,256}");
 
-    private final String url;
+    private final Replicas replicas;
     private final String tokenFile;
-    private final int timeoutMs;
 
-    Service(String url, String tokenFile, Duration timeout) {
-        if (!isAddress(url)) {
-            // It may hold a password, so it is not shown.
-            throw new ConfigException("the service's address must be http[s]://HOST[:PORT][/PATH]; "
-                    + "a token goes in the file SNOWFLAKE_TOKEN_FILE");
-        }
-        this.url = url.replaceAll("/+$", "");
+    Service(String setting, String tokenFile, long timeoutNs) {
+        replicas = new Replicas(Address.parseAll(setting), timeoutNs);
         this.tokenFile = tokenFile;
-        timeoutMs = (int) timeout.toMillis();
-    }
-
-    private static boolean isAddress(String url) {
-        try {
-            var parts = URI.create(url).toURL();
-            return url.matches("[!-~&&[^@?#]]+") && !parts.getHost().isEmpty()
-                    && parts.getPort() < 1 << 16;
-        } catch (IllegalArgumentException | IOException e) {
-            return false;
-        }
     }
 
     private String readToken() {
-        String text;
-        try {
-            text = new String(Files.readAllBytes(Path.of(tokenFile)), UTF_8);
+        byte[] bytes;
+        try (InputStream file = new FileInputStream(tokenFile)) {
+            bytes = file.readNBytes(MAX_TOKEN_FILE + 1);
         } catch (IOException e) {
-            throw new ConfigException("cannot read the token file: " + e);
+            throw new ConfigException("cannot read the token file: " + e.getMessage());
         }
-        String token = text.replaceAll("^\ufeff", "").replaceAll("(?m)(^|\\s)#.*", "").strip()
-                .split("\\s*[\r\n]")[0];
-        if (!token.matches("[!-~]{1,256}")) {
+        if (bytes.length > MAX_TOKEN_FILE) {
+            throw new ConfigException(
+                    "the token file " + tokenFile + " is too large; the limit is 1 MiB");
+        }
+        String text = new String(bytes, UTF_8);
+        String token = COMMENT.matcher(text.substring(text.startsWith("\ufeff") ? 1 : 0))
+                .replaceAll("").strip().lines().findFirst().orElse("").strip();
+        if (!TOKEN.matcher(token).matches()) {
             throw new ConfigException(
                     "the token file " + tokenFile + " must have a token alone on a line, in ASCII");
         }
         return token;
     }
 
-    /** The first string with that key, or "". */
-    private static String find(String json, String key) {
-        Matcher found = Pattern.compile("\"" + key + "\"\\s*:\\s*\"((?:[^\"\\\\]|\\\\.)*+)\"")
-                .matcher(json);
-        return found.find() ? found.group(1).replaceAll("\\\\([\"\\\\/])", "$1") : "";
-    }
-
-    private RuntimeException failure(int status, String retryAfter, String answer) {
-        String message = find(answer, "message");
-        String detail = url + " answered " + status + (message.isEmpty() ? "" : ": " + message);
-        if (status == HttpURLConnection.HTTP_UNAUTHORIZED) {
+    private static RuntimeException failure(String route, Address to, Answer answer, Object json) {
+        int status = answer.status;
+        String state = Json.string(json, "error", "state");
+        String message = Json.string(json, "error", "message").replaceAll("\\p{Cc}", " ");
+        String detail = to.url + " answered " + status + (message.isEmpty() ? "" : ": ")
+                + message.substring(0, Math.min(message.length(), MAX_MESSAGE));
+        if (status == 429) {
+            state = "rate_limited";
+        } else if (status < 300 || status == 408) {
+            state = "";
+        } else if (status == 401) {
             return new ConfigException(detail + "; check SNOWFLAKE_TOKEN_FILE");
-        }
-        if (status != 429 && status < 500) {
+        } else if (status == 404 && LOANS.equals(route)) {
+            return new ConfigException(
+                    detail + "; the service does not lend, or that is not its address");
+        } else if (status < 500 && status != 409) {
             return new ConfigException(detail + "; is that the address of snowflake-httpd?");
         }
-        String state = status == 429 ? "rate_limited" : find(answer, "state");
-        boolean hasSeconds = retryAfter != null && retryAfter.matches("\\d{1,9}");
-        return new UnavailableException(state.isEmpty() ? "unreachable" : state, detail,
-                hasSeconds ? Duration.ofSeconds(Long.parseLong(retryAfter)) : null);
+        String seconds = answer.header("retry-after");
+        return new UnavailableException(state.matches("[a-z_]{1,32}") ? state : "unreachable",
+                detail,
+                seconds.matches("\\d{1,9}") ? Duration.ofSeconds(Long.parseLong(seconds)) : null);
     }
 
-    private String ask(String route, String body) {
-        try {
-            // It keeps connections open, and repeats a request if an idle one was closed.
-            var link = (HttpURLConnection) URI.create(url + route).toURL()
-                    .openConnection(Proxy.NO_PROXY);
-            link.setConnectTimeout(timeoutMs);
-            link.setReadTimeout(timeoutMs);
-            link.setInstanceFollowRedirects(false);
-            if (body != null) {
-                link.setRequestProperty("Content-Type", "application/json");
-                if (!tokenFile.isEmpty()) {
-                    link.setRequestProperty("Authorization", "Bearer " + readToken());
-                }
-                link.setDoOutput(true);
-                try (OutputStream out = link.getOutputStream()) {
-                    out.write(body.getBytes(UTF_8));
-                }
+    /**
+     * Posts what body gives for each attempt, or sends a GET if that is null. For an answer that is
+     * not the service's, read throws IllegalArgumentException.
+     */
+    <T> T ask(String route, Supplier<String> body, Function<Object, T> read) {
+        String headers = body == null || tokenFile.isEmpty() ? ""
+                : "Authorization: Bearer " + readToken() + "\r\n";
+        return replicas.ask(new Replicas.Request<>(route, headers, body, (to, answer) -> {
+            Object json = Json.parse(answer.body);
+            if (answer.status != 200) {
+                throw failure(route, to, answer, json);
             }
-            int status = link.getResponseCode();
-            if (status < 0) {
-                throw garbled();
+            if ("no_device".equals(Json.find(json, "state"))) {
+                throw new UnavailableException("no_device", to.url + " has no device", null);
             }
-            try (InputStream in = status < 400 ? link.getInputStream() : link.getErrorStream()) {
-                String answer = in == null ? "" : new String(in.readNBytes(MAX_ANSWER), UTF_8);
-                if (status != HttpURLConnection.HTTP_OK) {
-                    throw failure(status, link.getHeaderField("Retry-After"), answer);
-                }
-                return answer;
+            try {
+                return read.apply(json);
+            } catch (IllegalArgumentException e) {
+                throw to.unreachable("it did not answer as snowflake-httpd does");
             }
-        } catch (IOException e) {
-            throw new UnavailableException("unreachable", url + ": " + e, null);
+        }));
+    }
+
+    private static long[] parseIds(Object answer, int count) {
+        Object list = Json.find(answer, "ids");
+        Json.require(list instanceof List && ((List<?>) list).size() == count);
+        long[] ids = new long[count];
+        for (int i = 0; i < count; i++) {
+            String text = Json.string(((List<?>) list).get(i));
+            ids[i] = Long.parseLong(text);
+            Json.require(Long.toString(ids[i]).equals(text) && ids[i] > (i == 0 ? -1 : ids[i - 1]));
         }
-    }
-
-    private UnavailableException garbled() {
-        return new UnavailableException("unreachable",
-                url + " did not answer as snowflake-httpd does", null);
+        return ids;
     }
 
     @Override
     public void fill(long[] ids) {
         for (int done = 0; done < ids.length;) {
             int count = Math.min(ids.length - done, MAX_COUNT);
-            Matcher list = IDS.matcher(
-                    ask("/internal/ids", "{\"count\": " + count + ", \"format\": \"string\"}"));
-            String[] texts = list.find() ? list.group(1).split(",", -1) : new String[0];
-            if (texts.length != count) {
-                throw garbled();
-            }
-            long last = -1;
-            for (String text : texts) {
-                Matcher digits = ID.matcher(text);
-                long id = digits.matches() ? Long.parseUnsignedLong(digits.group(1)) : -1;
-                if (id <= last) {
-                    throw garbled();
-                }
-                ids[done++] = id;
-                last = id;
-            }
+            String body = "{\"count\": " + count + ", \"format\": \"string\"}";
+            long[] some = ask("/internal/ids", () -> body, answer -> parseIds(answer, count));
+            System.arraycopy(some, 0, ids, done, count);
+            done += count;
         }
+        // Replicas whose clocks differ may have answered.
+        Arrays.sort(ids);
     }
 
     @Override
     public Layout layout() {
-        String answer = ask("/status", null);
-        if ("no_device".equals(find(answer, "state"))) {
-            throw new UnavailableException("no_device", url + " has no device", null);
-        }
-        if (find(answer, "layout").isEmpty()) {
-            throw garbled();
-        }
-        return Layout.parse(find(answer, "layout"));
+        return Layout.parse(ask("/status", null, answer -> {
+            String spec = Json.string(answer, "device", "layout");
+            Json.require(!spec.isEmpty());
+            return spec;
+        }));
     }
 
     @Override
     public int maxBatch() {
         return 1000;
+    }
+
+    @Override
+    public void close() {
+        replicas.close();
     }
 }

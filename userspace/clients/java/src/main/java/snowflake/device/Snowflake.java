@@ -1,57 +1,45 @@
 // SPDX-License-Identifier: MIT
 package snowflake.device;
 
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Arrays;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 
 /**
  * Unique, time-ordered 64-bit ids from the source that SNOWFLAKE_DEVICE names: /dev/snowflake,
- * "local", or the address of snowflake-httpd. Share one among threads.
+ * "local", or the addresses of snowflake-httpd, with or without loans. Share one among threads.
  */
 public final class Snowflake implements LongSupplier, AutoCloseable {
+    private static final long MAX_AGE_MS = 60_000;
+    private static final long MAX_TIMEOUT_MS = 3_600_000;
+
+    // next() serves from the span or the batch, with no lock. There is at most one of them.
+    private volatile Span span;
+    private volatile Batch batch;
+    private final Turns refills = new Turns();
+
     private final String device;
     private final String tokenFile;
     private final Layout wanted;
-    private final Duration timeout;
+    private final long timeoutNs;
     private final long maxAgeNs;
 
     private final AtomicReference<Source> source = new AtomicReference<>();
     private volatile Layout layout;
-    private volatile Batch batch;
     private volatile UnavailableException refusal;
+    private volatile Clock fakeClock;
     private volatile boolean closed;
-
-    // The lock is held while a batch is read, and failure is the newest refusal of such a read.
-    private final ReentrantLock refill = new ReentrantLock();
-    private volatile UnavailableException failure;
-
-    /** Ids that were read ahead. The number is how many of them are taken. */
-    private static final class Batch extends AtomicInteger {
-        private static final long serialVersionUID = 1;
-
-        private final long[] ids;
-        private final long expires;
-
-        Batch(long[] ids, long expires, int taken) {
-            super(taken);
-            this.ids = ids;
-            this.expires = expires;
-        }
-    }
 
     /** The settings of a Snowflake. */
     public static final class Builder {
         private String device = System.getenv("SNOWFLAKE_DEVICE");
         private String layout = System.getenv("SNOWFLAKE_LAYOUT");
         private String tokenFile = System.getenv("SNOWFLAKE_TOKEN_FILE");
-        private Duration maxAge = Duration.ZERO;
-        private Duration timeout = Duration.ofSeconds(5);
+        private Duration maxAge;
+        private Duration timeout;
 
         private Builder() {
         }
@@ -74,18 +62,21 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
             return this;
         }
 
-        /** Reads ahead, so that an id's timestamp may be that old. */
+        /** Stands in for SNOWFLAKE_MAX_AGE_MS: reads ahead, so that an id may be that old. */
         public Builder maxAge(Duration age) {
-            if (age.isNegative() || age.compareTo(Duration.ofMinutes(1)) > 0) {
+            if (age.isNegative() || age.compareTo(Duration.ofMillis(MAX_AGE_MS)) > 0) {
                 throw new ConfigException("maxAge must be from 0 to 60000 ms");
             }
             maxAge = age;
             return this;
         }
 
-        /** Bounds each wait for the HTTP service, or for a slot of local. The default is 5 s. */
+        /**
+         * Stands in for SNOWFLAKE_TIMEOUT_MS: bounds each request to the HTTP service, and each
+         * wait for a slot of local or for the clock. The default is 5 s.
+         */
         public Builder timeout(Duration limit) {
-            if (limit.compareTo(Duration.ofHours(1)) > 0 || limit.toMillis() < 1) {
+            if (limit.compareTo(Duration.ofMillis(MAX_TIMEOUT_MS)) > 0 || limit.toMillis() < 1) {
                 throw new ConfigException("timeout must be from 1 to 3600000 ms");
             }
             timeout = limit;
@@ -104,14 +95,34 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
         void close();
     }
 
+    /** Ends a fake that a test asked for. */
+    public interface Fake extends AutoCloseable {
+        @Override
+        void close();
+    }
+
     private Snowflake(Builder settings) {
         device = Objects.toString(settings.device, "");
         tokenFile = Objects.toString(settings.tokenFile, "");
         wanted = Objects.toString(settings.layout, "").isEmpty() ? null
                 : Layout.parse(settings.layout);
         layout = wanted;
-        timeout = settings.timeout;
-        maxAgeNs = settings.maxAge.toNanos();
+        timeoutNs = nanos(settings.timeout, "SNOWFLAKE_TIMEOUT_MS", 1, MAX_TIMEOUT_MS, 5000);
+        long ageNs = nanos(settings.maxAge, "SNOWFLAKE_MAX_AGE_MS", 0, MAX_AGE_MS, 0);
+        maxAgeNs = Address.borrows(device) ? 0 : ageNs;
+    }
+
+    private static long nanos(Duration option, String variable, long low, long high, long unset) {
+        if (option != null) {
+            return option.toNanos();
+        }
+        String text = Objects.toString(System.getenv(variable), "").strip();
+        long ms = text.isEmpty() ? unset : text.matches("\\d{1,18}") ? Long.parseLong(text) : -1;
+        if (ms < low || ms > high) {
+            throw new ConfigException(variable + " must be from " + low + " to " + high
+                    + ", a number of milliseconds");
+        }
+        return ms * Wait.NS_PER_MS;
     }
 
     /** Returns a Snowflake with the settings of the environment. */
@@ -124,20 +135,22 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
         return new Builder();
     }
 
-    private boolean isRemote() {
-        return device.matches("(?is)https?://.*");
+    /** The layout of ids that have no source to take one from. */
+    private Layout ownLayout() {
+        return wanted == null ? Layout.TWITTER : wanted;
     }
 
     private Source newSource() {
         if ("local".equals(device)) {
-            return new Local(wanted == null ? Layout.TWITTER : wanted, timeout);
+            return new Local(ownLayout(), timeoutNs);
         }
         if (device.startsWith("shm:")) {
             throw new ConfigException("only libsnowflake reads shm: files; run snowflake-httpd on "
                     + "this one, and set SNOWFLAKE_DEVICE to its address");
         }
-        if (isRemote()) {
-            return new Service(device, tokenFile, timeout);
+        if (Address.isRemote(device)) {
+            Service service = new Service(device, tokenFile, timeoutNs);
+            return Address.borrows(device) ? new Loans(service, wanted, timeoutNs) : service;
         }
         return Device.open(device.isEmpty() ? Device.DEFAULT_PATH : device);
     }
@@ -149,11 +162,13 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
                 return source.get();
             }
             Source opened = newSource();
-            Layout actual = wanted == null ? null : opened.layout();
-            if (actual != null && !actual.matches(wanted)) {
+            try {
+                if (wanted != null) {
+                    wanted.require(opened.layout());
+                }
+            } catch (UnavailableException | ConfigException e) {
                 opened.close();
-                throw new ConfigException(
-                        "the source has the layout " + actual + ", not " + wanted);
+                throw e;
             }
             if (!source.compareAndSet(null, opened) || closed) {
                 opened.close();
@@ -165,14 +180,13 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
     /** Returns one id, or throws {@link UnavailableException}. */
     public long next() {
         Batch ahead = batch;
-        if (ahead != null && System.nanoTime() - ahead.expires < 0) {
-            long[] ids = ahead.ids;
-            int index = ahead.getAndIncrement();
-            if (index >= 0 && index < ids.length) {
-                return ids[index];
-            }
+        if (ahead != null) {
+            int index = ahead.next();
+            return index >= 0 ? ahead.ids[index] : take(1)[0];
         }
-        return take(1)[0];
+        Span current = span;
+        long id = current == null ? Span.NONE : current.next();
+        return id == Span.NONE ? take(1)[0] : id;
     }
 
     @Override
@@ -189,47 +203,41 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
         if (asked != null) {
             throw asked.copy();
         }
-        Source from = source();
-        if (maxAgeNs == 0) {
-            long[] ids = new long[count];
-            from.fill(ids);
+        long[] ids = new long[count];
+        Clock clock = fakeClock;
+        if (clock != null) {
+            Fakes.fill(ids, ownLayout(), clock.millis());
             return ids;
         }
-        UnavailableException earlier = failure;
-        refill.lock();
-        try {
-            // Otherwise each thread in the queue would wait for a time-out of its own.
-            if (failure != earlier) {
-                throw failure.copy();
+        Source from = source();
+        if (maxAgeNs > 0) {
+            refills.run(() -> fillAhead(from, ids));
+        } else {
+            from.fill(ids);
+            if (from instanceof Spender) {
+                span = ((Spender) from).span();
             }
-            return takeAhead(from, count);
-        } finally {
-            refill.unlock();
         }
+        // One of these may have begun during the call.
+        if (refusal != null || fakeClock != null || closed) {
+            slowDown();
+        }
+        return ids;
     }
 
-    private long[] takeAhead(Source from, int count) {
+    private int fillAhead(Source from, long[] ids) {
         Batch old = batch;
-        long now = System.nanoTime();
-        // A batch that ran out doubles; one that grew too old shrinks to what was used.
-        long size = old == null ? 0 : old.get();
-        if (old != null && now - old.expires < 0) {
-            int first = count <= old.ids.length ? old.getAndAdd(count) : 0;
-            if (first >= 0 && count <= old.ids.length - first) {
-                return Arrays.copyOfRange(old.ids, first, first + count);
-            }
-            size = 2L * old.ids.length;
+        if (old == null || !old.fill(ids)) {
+            batch = null;
+            batch = Batch.read(from, old == null ? 0 : old.nextSize(), maxAgeNs, ids);
         }
-        long[] ids = new long[(int) Math.max(Math.min(size, from.maxBatch()), count)];
+        return ids.length;
+    }
+
+    /** Sends the next call of next() through take(). */
+    private void slowDown() {
+        span = null;
         batch = null;
-        try {
-            from.fill(ids);
-        } catch (UnavailableException e) {
-            failure = e;
-            throw e;
-        }
-        batch = new Batch(ids, now + maxAgeNs, count);
-        return Arrays.copyOf(ids, count);
     }
 
     /**
@@ -237,6 +245,9 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
      * source's, else Twitter's. Only an HTTP service can make it fail.
      */
     public Layout layout() {
+        if (fakeClock != null) {
+            return ownLayout();
+        }
         try {
             if (layout == null) {
                 layout = source().layout();
@@ -244,7 +255,7 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
             return layout;
         } catch (UnavailableException | ConfigException e) {
             // A service that is down still has a layout, which we must not guess.
-            if (isRemote()) {
+            if (Address.isRemote(device)) {
                 throw e;
             }
             return Layout.TWITTER;
@@ -268,21 +279,32 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
     public Refusal refuse(String state, Duration retryAfter) {
         UnavailableException outer = refusal;
         refusal = new UnavailableException(state, "refused for a test", retryAfter);
-        dropBatch();
+        slowDown();
         return () -> refusal = outer;
     }
 
-    private void dropBatch() {
-        refill.lock();
-        batch = null;
-        refill.unlock();
+    /**
+     * For an application's tests. Until the result is closed, this Snowflake needs no source, and
+     * makes ids itself at the time of the clock. They never wait, refuse or repeat; keep them out
+     * of real data.
+     */
+    public Fake fake(Clock clock) {
+        Clock outer = fakeClock;
+        fakeClock = Objects.requireNonNull(clock);
+        slowDown();
+        return () -> fakeClock = outer;
+    }
+
+    /** As {@link #fake(Clock)}, with the system's clock. */
+    public Fake fake() {
+        return fake(Clock.systemUTC());
     }
 
     /** Lets go of the source, and of ids read ahead. It may overlap other calls. */
     @Override
     public void close() {
         closed = true;
-        dropBatch();
+        slowDown();
         if (source.get() != null) {
             source.get().close();
         }
