@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 TESTS += selftests/httpd/page.py selftests/httpd/device.py@default,1 selftests/httpd/cloned.py
 TESTS += selftests/httpd/routes.py selftests/httpd/access.py selftests/httpd/sockets.py
-TESTS += selftests/httpd/sources.py selftests/httpd/loans.py
+TESTS += selftests/httpd/sources.py selftests/httpd/loans.py selftests/httpd/leases.py
 
 # A minute counted in instructions would take the emulator many, and the soak measures no speed.
 .PHONY: bench-httpd

@@ -9,6 +9,7 @@ import select
 import socket
 import ssl
 import subprocess
+import sys
 
 import tap
 from service import BOUND, ENV, HTTPD, Case, Service, raw_post, read_answer
@@ -52,6 +53,18 @@ class Start(Case):
 
     def test_port_in_use(self):
         self.assert_fails([HTTPD, "--listen", f"127.0.0.1:{self.serve().port}"], 1, "in use")
+
+    def test_the_ipv6_wildcard_takes_ipv4_too(self):
+        if subprocess.call(["unshare", "-rn", "ip", "link", "set", "lo", "up"]):
+            self.skipTest("optional: no network namespaces")
+        script = 'ip link set lo up; echo 1 >/proc/sys/net/ipv6/bindv6only; exec "$@"'
+        service = self.launch(["unshare", "-rn", "sh", "-c", script, "sh", HTTPD, "--listen",
+                               "[::]:0", "--token-file", self.token_file(b"t")])
+        ask = f"import http.client as h; c = h.HTTPConnection('127.0.0.1', {service.port});" \
+            "c.request('GET', '/status'); print(c.getresponse().status)"
+        self.assertEqual(subprocess.check_output(
+            ["nsenter", "--user", "--net", "--preserve-credentials", "-t", str(service.process.pid),
+             sys.executable, "-c", ask]), b"200\n")
 
     def test_tls(self):
         cert, key = self.folder / "cert", self.folder / "key"

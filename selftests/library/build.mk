@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-LIBRARY_TESTS := $(addprefix $(B)/selftests/library/,uid shm crashes conformance opening cached dlclose)
+LIBRARY_TESTS := $(addprefix $(B)/selftests/library/,uid shm crashes lending conformance opening cached dlclose)
 LIBRARY_TEST_OBJS := $(call objects,$(wildcard selftests/library/*.c))
 
 $(LIBRARY_TEST_OBJS): $(KSELFTEST)
@@ -11,8 +11,10 @@ $(B)/selftests/library/uid: WRAPPED := clock_gettime getrandom
 $(B)/selftests/library/crashes: WRAPPED := clock_gettime
 $(B)/selftests/library/cached: WRAPPED := snowflake_find_clock read madvise munmap
 
-$(filter-out %/uid %/shm %/crashes,$(LIBRARY_TESTS)): \
+$(filter-out %/uid %/shm %/crashes %/lending,$(LIBRARY_TESTS)): \
 		$(call objects,selftests/library/device.c selftests/support/guest.c)
+
+$(filter %/crashes %/lending,$(LIBRARY_TESTS)): $(call objects,selftests/library/tracing.c)
 
 $(LIBRARY_TESTS): $(B)/%: $(B)/obj/%.o $(call objects,selftests/library/common.c) $(LIB_A)
 	$(LINK) $(LIB_A) $(WRAPPED:%=-Wl,--wrap=%)
@@ -25,5 +27,5 @@ $(B)/selftests/library/driver: $(B)/obj/selftests/library/driver.o $(B)/lib/libs
 	$(LINK) -L$(B)/lib -lsnowflake
 
 TEST_BUILD += $(LIBRARY_TESTS) $(addprefix $(B)/selftests/library/,plugin.so driver)
-TESTS += $(addprefix $(B)/selftests/library/,uid shm crashes)
+TESTS += $(addprefix $(B)/selftests/library/,uid shm crashes lending)
 TESTS += $(addprefix selftests/library/,linking.py programs.py places.py with-module@default)

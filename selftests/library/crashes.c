@@ -9,8 +9,8 @@
 
 #include <kselftest_harness.h>
 
-#include "common.h"
 #include "shm/format.h"
+#include "tracing.h"
 
 /* The tests that step use only the first cells. */
 #define WATCHED offsetof(struct shm_file, cells[SHM_CELLS / 8])
@@ -79,45 +79,13 @@ static size_t repeats(void)
 	return duplicates(ledger->ids, count, sizeof(uint64_t));
 }
 
-static pid_t start_traced(void (*work)(void))
-{
-	pid_t child = new_process(false);
-
-	if (!child) {
-		must(!ptrace(PTRACE_TRACEME, 0, NULL, NULL));
-		kill(getpid(), SIGSTOP);
-		work();
-		_exit(0);
-	}
-	must(waitpid(child, NULL, 0) == child);
-	return child;
-}
-
-/* False if the child has ended. */
-static bool step(pid_t child, int how)
-{
-	int status;
-
-	must(!ptrace(how, child, NULL, NULL) && waitpid(child, &status, 0) == child);
-	must(WIFSTOPPED(status) ? WSTOPSIG(status) == SIGTRAP : !status);
-	return WIFSTOPPED(status);
-}
-
-/* Runs the child to just after its @stores'th change of the file. */
-static bool step_over_stores(pid_t child, int stores)
+static bool step_over(pid_t child, int stores)
 {
 	static const void *file;
-	static char seen[WATCHED];
 
 	if (!file)
 		file = mmap(NULL, WATCHED, PROT_READ, MAP_SHARED, open(path, O_RDONLY), 0);
-	while (stores--) {
-		memcpy(seen, file, WATCHED);
-		while (!memcmp(seen, file, WATCHED))
-			if (!step(child, PTRACE_SINGLESTEP))
-				return false;
-	}
-	return true;
+	return step_over_stores(child, stores, file, WATCHED);
 }
 
 static void end(pid_t child)
@@ -125,12 +93,6 @@ static void end(pid_t child)
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
 }
-
-#ifdef __SANITIZE_THREAD__
-#define CAN_STEP false
-#else
-#define CAN_STEP true
-#endif
 
 static void hold_clock(void)
 {
@@ -148,14 +110,14 @@ CASE(a_reader_killed_or_stopped_after_any_store_harms_nobody)
 	for (bool running = true; running; stores++) {
 		pid_t child = start_traced(take_one);
 
-		running = step_over_stores(child, stores);
+		running = step_over(child, stores);
 		if (running)
 			end(child);
 		take_one();
 
 		/* This one goes on after others have had their turn. */
 		child = start_traced(take_one);
-		if (step_over_stores(child, stores)) {
+		if (step_over(child, stores)) {
 			for (int i = 0; i < 3; i++)
 				take_one();
 			ASSERT_FALSE(step(child, PTRACE_CONT));
@@ -207,7 +169,7 @@ CASE(an_admin_killed_after_any_store_changed_all_or_nothing)
 			take_one();
 			generation = info_of(sf).generation;
 			child = start_traced(changes[i]);
-			running = step_over_stores(child, stores);
+			running = step_over(child, stores);
 			if (running)
 				end(child);
 
