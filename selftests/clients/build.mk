@@ -35,7 +35,7 @@ $(STAGE)/announce_clone.ko:
 TEST_BUILD += $(CLIENTS) $(STAGED)
 TESTS += selftests/clients/device.py@default,1
 TESTS += $(addprefix selftests/clients/,frameworks.py install.py layouts.py local.py service.py)
-TESTS += $(addprefix selftests/clients/,claims.py fake.py loans.py replicas.py)
+TESTS += $(addprefix selftests/clients/,claims.py fake.py loans.py only_python.py replicas.py)
 TESTS += selftests/clients/publish.py
 
 $(STAGE)/bench.py: selftests/clients/python/bench.py $(STAGE)/driver.py

@@ -42,6 +42,7 @@ IN_GUEST = "SNOWFLAKE_GUEST" in os.environ
 # Outside a guest, no test may reach a device that this machine happens to have.
 ENV = {"PATH": os.environ["PATH"], **({} if IN_GUEST else {"SNOWFLAKE_DEVICE": "/nonexistent"})}
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []} if IN_GUEST else {}
+PYTHON = os.environ.get("DRIVER_PYTHON", "/usr/bin/python3")
 JAVA = ["java", "-Xint" if IN_GUEST else "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
         "-XX:-UsePerfData"]
 # So long that no machine is slow enough to time out, or to start a second attempt.
@@ -86,10 +87,11 @@ def stage():
 
 
 class Driver:
-    def __init__(self, language, java=(), before=(), folder=None, stderr=None, **env):
+    def __init__(self, language, java=(), before=(), folder=None, stderr=None,
+                 python=PYTHON, **env):
         """@before is a command that runs it, and @folder another stage."""
         command = {
-            "Python": ["/usr/bin/python3", "-BS", "-W", "error", "driver.py"],
+            "Python": [python, "-BS", "-W", "error", "driver.py"],
             "Go": ["./driver"],
             "Node": ["node", "driver.js"],
             "NodeAsync": ["node", "driver.js", "async"],

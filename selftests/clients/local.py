@@ -8,8 +8,8 @@ import threading
 import time
 
 import tap
-from drivers import (CLOSE_IS_FINAL, CTL, CURRENT, ENV, EPOCH_MS, LANGUAGES, PATIENT, STAGE, Case,
-                     Config, Driver, in_each_language, now_ms, shared)
+from drivers import (CLOSE_IS_FINAL, CTL, CURRENT, ENV, EPOCH_MS, LANGUAGES, PATIENT, Case, Config,
+                     Driver, in_each_language, now_ms, shared)
 
 
 @in_each_language
@@ -129,48 +129,6 @@ class AllAtOnce(Case):
     def test_fewer_slots_than_processes(self):
         packages, _ = self.race("41,2,4@2024-01-01", 1000, 2)
         self.assertLessEqual({x >> 4 & 3 for x in packages}, {0, 1, 2})
-
-
-class PythonOnly(Case):
-    def test_children_share_nothing_with_their_parent(self):
-        # libc's fork() runs none of Python's hooks, as in a server that forks from C.
-        for fork in "os.fork", "ctypes.PyDLL(None).fork":
-            for max_age_ms in 0, 60000:
-                with self.subTest(fork=fork, max_age_ms=max_age_ms):
-                    output = self.python(f"""if True:
-                        import ctypes, os, snowflake_device
-                        ids = snowflake_device.Generator(device="local", max_age_ms={max_age_ms})
-                        ids.take(500), ids.next_id()
-                        children = [{fork}(), {fork}()]
-                        for _ in range(3000):
-                            os.write(1, b"%d " % ids.next_id())""")
-                    self.assertEqual(len(set(output.split())), 12000)
-
-    def test_a_fork_while_another_thread_takes_ids(self):
-        output = self.python("""if True:
-            import os, threading, time, snowflake_device
-            ids = snowflake_device.Generator(device="local", layout="41,10,0@2024-01-01",
-                                             max_age_ms=1)
-            threading.Thread(target=ids.take, args=[10**6], daemon=True).start()
-            time.sleep(0.2)
-            if os.fork():
-                os.wait()
-            else:
-                print(ids.next_id())""")
-        self.assertRegex(output, r"\A\d+\n\Z")
-
-    def test_a_test_that_freezes_the_time_gets_real_ids(self):
-        start = now_ms()
-        output = self.python("""if True:
-            import snowflake_device, time
-            time.time = time.time_ns = lambda: 0
-            print(snowflake_device.Generator(device="local").take(5000)[0])""")
-        self.assertTrue(start <= (int(output) >> 22) + EPOCH_MS <= now_ms())
-
-    @staticmethod
-    def python(code):
-        return subprocess.check_output(["/usr/bin/python3", "-BS", "-W", "ignore", "-c", code],
-                                       cwd=STAGE, env=ENV, text=True, timeout=120)
 
 
 tap.main()

@@ -8,6 +8,7 @@ import time
 import unittest
 from pathlib import Path
 
+import fetched
 import tap
 from drivers import (ENV, PATIENT, STAGE, Config, Driver, Unavailable, in_current_languages,
                      in_each_language)
@@ -24,15 +25,19 @@ def setUpModule():
     unittest.addModuleCleanup(subprocess.run, ["rm", "-r", WORK])
     (WORK / "tokens").write_text(TOKEN + "\n")
     URL = unittest.enterModuleContext(httpd("--token-file", WORK / "tokens", **LOCAL))
-    for name, address in ("right", "127.0.0.1"), ("misnamed", "127.0.0.2"):
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                        "ec_paramgen_curve:P-256", "-nodes", "-days", "2", "-subj", f"/O={name}",
-                        "-addext", f"subjectAltName=IP:{address}", "-keyout", f"{name}.key",
-                        "-out", f"{name}.pem"], cwd=WORK, check=True, capture_output=True)
-        subprocess.run(["keytool", "-importcert", "-noprompt", "-alias", name, "-file",
-                        f"{name}.pem", "-keystore", "trusted.p12", "-storepass", "secret"],
-                       cwd=WORK, check=True, capture_output=True)
-    (WORK / "trusted.pem").write_text("".join(file.read_text() for file in WORK.glob("*.pem")))
+    [recipe] = re.findall(r"^```sh\n(.*?)^```", (tap.ROOT / "docs/languages.md").read_text(),
+                          re.M | re.S)
+    sign = recipe[recipe.rindex("openssl"):]
+    script = (recipe.replace("DNS:ids.example.com", "IP:127.0.0.2")
+              + "mv cert.pem misnamed.pem; mv key.pem misnamed.key\n"
+              + sign.replace("DNS:ids.example.com", "IP:127.0.0.1")
+              + "mv cert.pem right.pem; mv key.pem right.key\n"
+              + "keytool -importcert -noprompt -file ca.pem -keystore ca.p12 -storepass secret")
+    subprocess.run(["sh", "-ec", script], cwd=WORK, check=True, capture_output=True)
+
+
+def tls_httpd(name):
+    return httpd("--tls-cert", WORK / f"{name}.pem", "--tls-key", WORK / f"{name}.key", **LOCAL)
 
 
 def counts(stub):
@@ -98,12 +103,10 @@ class Service:
 
     def test_tls_is_verified(self):
         trusting = self.enterContext(Driver(
-            self.language, [f"-Djavax.net.ssl.trustStore={WORK}/trusted.p12",
+            self.language, [f"-Djavax.net.ssl.trustStore={WORK}/ca.p12",
                             "-Djavax.net.ssl.trustStorePassword=secret"],
-            SSL_CERT_FILE=WORK / "trusted.pem", NODE_EXTRA_CA_CERTS=WORK / "trusted.pem"))
-        right, misnamed = (self.enterContext(httpd(
-            "--tls-cert", WORK / f"{name}.pem", "--tls-key", WORK / f"{name}.key",
-            **LOCAL)) for name in ("right", "misnamed"))
+            SSL_CERT_FILE=WORK / "ca.pem", NODE_EXTRA_CA_CERTS=WORK / "ca.pem"))
+        right, misnamed = (self.enterContext(tls_httpd(name)) for name in ("right", "misnamed"))
         self.assertRises(trusting.open(device=right, **PATIENT).next(3), 3)
         for ids, url in (self.ids, right), (trusting, misnamed):
             with self.assertRaisesRegex(Unavailable, "(?i)unreachable.*(cert|alternative name)"):
@@ -166,6 +169,14 @@ class Service:
                 time.sleep(0.06)
                 self.ids.next()
             self.assertEqual(counts(stub)[12:], [400, 400, 1, 1])
+
+
+class StrictPython(unittest.TestCase):
+    def test_the_manuals_ca_is_trusted(self):
+        python = fetched.conda("python=3.13", "time-machine", "freezegun") / "bin/python"
+        with Driver("Python", python=python, SSL_CERT_FILE=WORK / "ca.pem") as ids:
+            with tls_httpd("right") as url:
+                self.assertEqual(len(ids.open(device=url, **PATIENT).next(2)), 2)
 
 
 def drip():

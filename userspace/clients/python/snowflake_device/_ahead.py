@@ -2,12 +2,21 @@
 """Reading ahead, for max_age_ms."""
 from __future__ import annotations
 
+import mmap
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from . import _process
 from ._clock import monotonic
 from ._turns import Turns
+
+
+def _while_fresh(batch: deque[int], expires: float, here: mmap.mmap | bytes) -> Iterator[int]:
+    try:
+        while monotonic() < expires and here[0]:
+            yield batch.popleft()
+    except IndexError:
+        return
 
 
 class Ahead(Turns):
@@ -15,21 +24,21 @@ class Ahead(Turns):
         super().__init__()
         self._read, self._max_batch, self._max_age = read, max_batch, max_age
         self._here = _process.current().here
+        self._batch: deque[int] = deque()
         self.drop()
 
     def drop(self) -> None:
         self._expires = 0.0
-        self._batch: deque[int] = deque()
+        self._batch.clear()
         self._size = 0
 
-    def quick(self) -> int | None:
-        """Returns an id if one is at hand."""
-        try:
-            return self._batch.popleft() if monotonic() < self._expires and self._here[0] else None
-        except IndexError:
-            return None
-
     def _serve(self, count: int) -> list[int]:
+        ids = self._spend(count)
+        if self._batch and _process.has_lanes():
+            self.quick = _while_fresh(self._batch, self._expires, self._here)
+        return ids
+
+    def _spend(self, count: int) -> list[int]:
         ids, now = self._batch, monotonic()
         if now < self._expires:
             try:

@@ -7,7 +7,7 @@ import os
 import re
 import struct
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from os import read
 from typing import ClassVar, Protocol
@@ -19,6 +19,7 @@ from ._errors import ConfigError, Unavailable
 from ._layout import TWITTER, Decoded, Layout
 from ._local import Local
 from ._spender import Spender
+from ._turns import Turns
 
 _unpack = struct.Struct("q").unpack
 _generators: weakref.WeakSet[Generator] = weakref.WeakSet()
@@ -34,10 +35,6 @@ class _Source(Protocol):
     def take(self, count: int) -> list[int]: ...
 
 
-def _no_id() -> int | None:
-    return None
-
-
 def _check_ms(option: str, value: float, name: str) -> None:
     low, high, _ = _LIMITS[option]
     if not low <= value <= high:
@@ -50,12 +47,9 @@ class _Opened:
     def __init__(self, process: _process.Process, source: _Source, max_age: float) -> None:
         self.process, self.source = process, source
         self.ahead: Ahead | None = None
-        self.take, self.quick = source.take, _no_id
         if max_age and source.max_batch:
             self.ahead = Ahead(source.take, source.max_batch, max_age)
-            self.take, self.quick = self.ahead.take, self.ahead.quick
-        elif isinstance(source, Spender):
-            self.quick = source.quick
+        self.front = self.ahead or source
 
 
 class Generator:
@@ -83,12 +77,21 @@ class Generator:
         # Kept from before close(), so that ids still increase.
         self._newest_ms = 0
         self._direct: Device | None = None
-        self._quick = _no_id
+        self._quick: Iterable[int] = ()
         _generators.add(self)
+
+    def _speed_up(self, opened: _Opened) -> None:
+        if isinstance(opened.front, Device):
+            self._direct = opened.front
+        elif isinstance(opened.front, Turns):
+            self._quick = opened.front.quick
+        # Another thread may have slowed us down meanwhile.
+        if opened is not self._opened or Generator._refusal or Generator._fake:
+            self._direct, self._quick = None, ()
 
     def _slow_down(self) -> None:
         """Drops what was read ahead, and sends the next call through take()."""
-        self._direct, self._quick = None, _no_id
+        self._direct, self._quick = None, ()
         if (opened := self._opened) and opened.ahead:
             opened.ahead.drop()
 
@@ -146,7 +149,12 @@ class Generator:
                 return _unpack(read(device.fd, 8))[0]  # type: ignore[no-any-return]
             except OSError as error:
                 raise device.refusal(error) from None
-        return self._quick() or self.take(1)[0]
+        try:
+            for id in self._quick:
+                return id
+        except ValueError:  # Another thread is in it.
+            pass
+        return self.take(1)[0]
 
     def take(self, count: int) -> list[int]:
         """Returns count ids in increasing order, or raises Unavailable."""
@@ -158,17 +166,15 @@ class Generator:
             return fake(self._decoding_layout(), count)
         while True:
             opened = self._open()
-            if isinstance(opened.source, Device) and not opened.ahead:
-                self._direct = opened.source
-            self._quick = opened.quick
             # A greenlet that sleeps in here wakes in both sides of a fork. The child starts again.
             try:
-                ids = opened.take(count)
+                ids = opened.front.take(count)
             except Unavailable:
                 if opened.process is _process.current():
                     raise
             else:
                 if opened.process is _process.current():
+                    self._speed_up(opened)
                     return ids
 
     def _decoding_layout(self) -> Layout:
@@ -199,7 +205,7 @@ class Generator:
     def close(self) -> None:
         """Lets go of the source, and of ids read ahead. The next call opens it again."""
         if (opened := self._opened) and isinstance(opened.source, Spender):
-            self._newest_ms = opened.source.newest_ms
+            self._newest_ms = opened.source.leave_lane()
         self._opened = self._layout = None
         self._slow_down()
 
@@ -235,7 +241,12 @@ def next_id() -> int:
             return _unpack(read(device.fd, 8))[0]  # type: ignore[no-any-return]
         except OSError as error:
             raise device.refusal(error) from None
-    return _default._quick() or _default.take(1)[0]
+    try:
+        for id in _default._quick:
+            return id
+    except ValueError:
+        pass
+    return _default.take(1)[0]
 
 
 # The name that a migration is written with. Older ones have this module's.

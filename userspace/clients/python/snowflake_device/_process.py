@@ -8,6 +8,7 @@ import os
 import sys
 
 _MADV_WIPEONFORK = 18
+_has_gil = getattr(sys, "_is_gil_enabled", lambda: True)
 
 
 class Process:
@@ -18,7 +19,7 @@ class Process:
         self.random = int.from_bytes(os.urandom(8), "big")
         # For paths with no time to call current(). Its byte is 1 in this process alone, or is
         # always 0 where the system has no memory that a fork clears.
-        self.here: mmap.mmap | bytes = b"\0"
+        self.here: mmap.mmap | bytes = b"\0" if hasattr(os, "fork") else b"\1"
         if sys.platform == "linux":
             with contextlib.suppress(OSError):
                 page = mmap.mmap(-1, mmap.PAGESIZE, mmap.MAP_PRIVATE)
@@ -34,6 +35,11 @@ _current = Process()
 def renew() -> None:
     global _current
     _current = Process()
+
+
+def has_lanes() -> bool:
+    """Whether threads may share a Python generator that watches here. It takes the GIL."""
+    return bool(_current.mark and _has_gil())
 
 
 def current() -> Process:

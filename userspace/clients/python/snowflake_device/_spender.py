@@ -6,8 +6,9 @@ from collections import deque
 from typing import NamedTuple
 
 from . import _process
-from ._clock import Wait, may_travel, now_ms, time_ns
+from ._clock import Wait, may_travel, now_ms
 from ._errors import Unavailable
+from ._lane import Lane
 from ._layout import Layout
 from ._turns import Turns
 
@@ -40,13 +41,15 @@ class Spender(Turns):
         self._held: list[Rectangle] = []
         # Any thread may add to this one.
         self._arrived: deque[Rectangle] = deque()
-        # The ids from _next up to _limit are left in the millisecond newest_ms. Set newest_ms
+        # The ids from _next up to _limit are left in the millisecond _newest_ms. Set that
         # first and _limit last, so that a KeyboardInterrupt in between can only lose ids.
-        self.newest_ms = newest_ms
+        self._newest_ms = newest_ms
         self._next = self._limit = 0
         # The chosen rectangle: its first id in a millisecond is (ms << _shift) + _offset.
         self._shift = self._offset = self._width = 0
-        self._quick_until = 0
+        # While there is a lane, it knows the newest id.
+        self._lane: Lane | None = None
+        self._lane_until = 0
         # The run of milliseconds in which callers waited: its length, its widest rectangle, and
         # the millisecond that would continue it.
         self._waits = self._filled = self._waited_for = 0
@@ -59,34 +62,30 @@ class Spender(Turns):
         """Returns the time before which chosen needs no other review, or None if it is lost."""
         raise NotImplementedError
 
-    def quick(self) -> int | None:
-        """Returns an id if the chosen rectangle has one now. This is _serve(1), cut to the bone."""
-        now = time_ns() // 1_000_000
-        if now < self._quick_until and self._here[0]:
-            with self._lock:
-                if not self._serving:
-                    try:
-                        self._serving = True
-                        if now == self.newest_ms:
-                            if (id := self._next) < self._limit:
-                                self._next = id + 1
-                                return id
-                        elif self.newest_ms < now < self._quick_until:
-                            id = (now << self._shift) + self._offset
-                            self.newest_ms = now
-                            self._next = id + 1
-                            self._limit = id + self._width
-                            return id
-                    finally:
-                        self._serving = False
-        return None
+    def leave_lane(self) -> int:
+        """Returns the newest id's millisecond."""
+        lane = self._lane
+        return lane.close() - self._offset >> self._shift if lane else self._newest_ms
 
     def _serve(self, count: int) -> list[int]:
+        if lane := self._lane:
+            self._newest_ms = self.leave_lane()
+            self._next = lane.close() + 1
+            self._limit = (self._newest_ms << self._shift) + self._offset + self._width
+            self._lane = None
+        ids = self._spend(count)
+        if ids and self._lane_until and _process.has_lanes():
+            self._lane = Lane(self._here, ids[-1])
+            self.quick = self._lane.run(self._newest_ms, self._lane_until, self._shift,
+                                        self._offset, self._width)
+        return ids
+
+    def _spend(self, count: int) -> list[int]:
         ids: list[int] = []
         wait, asked, waited = Wait(self._timeout), False, False
         while needed := count - len(ids):
             now = now_ms()
-            if now > self.newest_ms:
+            if now > self._newest_ms:
                 if waited:
                     self._count_wait()
                 demand = -(-needed // _PATIENCE_MS)
@@ -102,27 +101,27 @@ class Spender(Turns):
                     self._obtain(now, demand, asked, wait)
                     asked = True
                 waited = False
-            elif self.newest_ms - now > _MAX_WAIT_MS:
-                raise behind(self.newest_ms - now)
-            if now == self.newest_ms and (first := self._next) < self._limit:
+            elif self._newest_ms - now > _MAX_WAIT_MS:
+                raise behind(self._newest_ms - now)
+            if now == self._newest_ms and (first := self._next) < self._limit:
                 self._next = min(first + needed, self._limit)
                 ids += range(first, self._next)
                 wait, asked = Wait(self._timeout), False
-            elif now <= self.newest_ms:
+            elif now <= self._newest_ms:
                 wait.check()
                 wait.sleep(_NAP)
                 waited = True
         return ids
 
     def _count_wait(self) -> None:
-        if self._waited_for != self.newest_ms:
+        if self._waited_for != self._newest_ms:
             self._waits = self._filled = 0
         self._waits += 1
         self._filled = max(self._filled, self._width)
 
     def _enter(self, now: int, demand: int) -> bool:
         """Moves on to the millisecond now, if a rectangle covers it."""
-        self._quick_until = 0
+        self._lane_until = 0
         while self._arrived:
             self._held.append(self._arrived.popleft())
         self._held = [held for held in self._held if held.end > now]
@@ -139,11 +138,11 @@ class Spender(Turns):
             return False
         self._shift, self._width = time.shift, chosen.width
         self._offset = chosen.first - (epoch_ms << time.shift)
-        self.newest_ms = now
+        self._newest_ms = now
         self._next = (now << self._shift) + self._offset
         self._limit = self._next + self._width
         if not may_travel():
-            self._quick_until = min(until, chosen.end, last_ms)
+            self._lane_until = min(until, chosen.end, last_ms)
         return True
 
     def _await_start(self, now: int, wait: Wait) -> None:

@@ -2,12 +2,16 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable
 
 from ._errors import Unavailable
 
 
 class Turns:
     """A source that serves one call at a time."""
+
+    # Gives the single ids that need no turn. It may raise ValueError, as Lane explains.
+    quick: Iterable[int] = ()
 
     def __init__(self) -> None:
         # Reentrant, so that a signal handler finds _serving set, and does not wait for itself.
