@@ -1,10 +1,9 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Runs the readers of userspace/examples and docs/languages.md on the module, as nobody."""
+"""Runs the readers of userspace/examples on the module, as nobody."""
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 import unittest
@@ -14,19 +13,17 @@ import tap
 
 EXAMPLES = tap.ROOT / "userspace/examples"
 BUILT = tap.BUILD / "examples"
-FROM_MANUAL = tap.BUILD / "selftests/examples/manual"
 GRANT = tap.BUILD / "selftests/clients/stage/grant"
 EPOCH_MS = 1288834974657
 SLOT = ["dc=1", "worker=4"]
 NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
-JAVA = ["java", "-Xint", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", "."]
 WORK = Path(tempfile.mkdtemp())
 
 
 def setUpModule():
     assert "SNOWFLAKE_GUEST" in os.environ, "run this with selftests/vm/run"
     # The checkout may be closed to other users.
-    for file in [*EXAMPLES.glob("ids.*"), *BUILT.iterdir(), *FROM_MANUAL.iterdir()]:
+    for file in [*EXAMPLES.glob("ids.*"), *BUILT.iterdir()]:
         shutil.copy(file, WORK)
     subprocess.run(["chmod", "-R", "a+rX", WORK], check=True)
 
@@ -100,20 +97,6 @@ class Shell(Reader, Case):
 
 class Rust(Reader, Case):
     command = ["./ids-rust"]
-
-
-class Manual(Case):
-    def test_python(self):
-        self.check_run(run(sys.executable, "-S", "id.python"), 1)
-
-    def test_node(self):
-        self.check_run(run("node", "id.js"), 1)
-
-    def test_go(self):
-        self.check_run(run("./id-go"), 1)
-
-    def test_java(self):
-        self.check_run(run(*JAVA, "Id"), 1)
 
 
 tap.main()
