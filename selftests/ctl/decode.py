@@ -294,8 +294,8 @@ class InText(Case):
         self.assertEqual(self.json("decode", "--encoding", "base36", url)["id"], str(ID))
         self.assertIn("twitter (the site's)", on_terminal("decode", url))
         log = self.file(f"https://discord.com/users/{ID} {ID}\n" * 5000)
-        self.assertEqual([each["layout"] for each in objects(self.ok("decode", "--find", "--json", log))],
-                         ["discord", "twitter"] * 5000)
+        found = objects(self.ok("decode", "--find", "--json", log))
+        self.assertEqual([each["layout"] for each in found], ["discord", "twitter"] * 5000)
 
     def test_after_id_stays_strict(self):
         self.refused("is not a decimal digit$", "set", "--dc", 1, "--after-id",

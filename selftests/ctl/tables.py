@@ -114,7 +114,8 @@ class NoRowIsLost(Tables):
         for number in "JD0146000031", "1234567890123", "123456789012345", 9 * 10**18, "9" * 22:
             data = f'id,note\n{A},"tracking:\n{number},sent"\n'
             self.assertEqual(self.ids(data, "--column", "id"), [A], number)
-        self.assertEqual(self.ids(f'id,to\n,"Ann\n12, Main Street"\n{A},x\n', "--column", "id"), [A])
+        data = f'id,to\n,"Ann\n12, Main Street"\n{A},x\n'
+        self.assertEqual(self.ids(data, "--column", "id"), [A])
         # Where the file's own ids are not plausible, nor need the hidden one be.
         for own, hidden in (5, 6), (9 * 10**18, 9 * 10**18 + 1), ("", A):
             self.fails("ambiguous", f'id,note\n{own},"see\n{hidden},x"\n', "--column", "id")
@@ -269,7 +270,7 @@ class Json(Tables):
 
     def test_twitters_archive(self):
         def part(number, *ids):
-            rows = [{"tweet": {"entities": {"id": "5"}, "id_str": str(n), "id": str(n)}} for n in ids]
+            rows = [{"tweet": {"entities": {"id": "5"}, "id_str": str(n), "id": n}} for n in ids]
             return f"window.YTD.tweets.part{number} = {json.dumps(rows, indent=2)}"
 
         for data in part(0, A, B), f"\ufeff{part(0, A, B)};\r\n", part(0, A) + part(1, B):

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""libsnowflake, when its file or its clock is not what it was. upheaval.py mixes these at random."""
+"""libsnowflake, when its file or its clock is not what it was. upheaval.py mixes these."""
 import fcntl
 import os
 import shutil

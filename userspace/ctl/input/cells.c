@@ -113,8 +113,8 @@ bool is_footer(const struct input *input, struct span line)
 bool starts_json(struct span line)
 {
 	/* Twitter's archive, an object, or an array of rows or of ids. */
-	static const char pattern[] = "^(window\\.YTD\\.|\\{ *([\"}]|$)|"
-				      "\\[ *([[{\"]|-?(null|[0-9]*) *(,|]?$)))";
+	static const char pattern[] =
+		"^(window\\.YTD\\.|\\{ *([\"}]|$)|\\[ *([[{\"]|-?(null|[0-9]*) *(,|]?$)))";
 	static regex_t regex;
 
 	if (!regex.re_nsub)

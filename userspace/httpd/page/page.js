@@ -492,6 +492,24 @@ async function openEntry({ target }) {
   reveal([$("answer"), $("id")], $("copy"));
 }
 
+function showMade(ids) {
+  if (!round.failed) showMaking(round.pending ? "Making…" : "");
+  $("flake").style.rotate = `${++turns * 60}deg`;
+  remember(ids, round.answered);
+  round.answered = true;
+}
+
+function showNotMade(error, token) {
+  round.failed = true;
+  if (error.code === "UNAUTHORIZED") {
+    showMaking("", token ? "That token is not valid." : "Enter a token to make ids.", "token");
+    return;
+  }
+  const waitMs = error.code === "RATE_LIMITED" ? error.retryMs : 0;
+  showMaking("", error.message + (waitMs ? ` Try again in ${waitMs / 1000} s.` : ""));
+  if (error.passing) outage = { until: Date.now() + waitMs };
+}
+
 async function make(type) {
   const token = $("token").value.trim();
   const count = Number($("count").value.trim().replace(/[, ](?=\d{3}$)/, ""));
@@ -513,21 +531,11 @@ async function make(type) {
                  ...(token && { Authorization: `Bearer ${token}` }) },
       body: JSON.stringify({ type, count, format: "string" }),
     }).finally(() => round.pending--);
-    if (!round.failed) showMaking(round.pending ? "Making…" : "");
-    $("flake").style.rotate = `${++turns * 60}deg`;
-    remember(ids, round.answered);
-    round.answered = true;
+    showMade(ids);
     if (edits === userEdits) await openId(ids[0]);
     if (edits === userEdits && count > 1) reveal([$("recent-section")], $("copy-all"));
   } catch (error) {
-    round.failed = true;
-    if (error.code === "UNAUTHORIZED") {
-      showMaking("", token ? "That token is not valid." : "Enter a token to make ids.", "token");
-    } else {
-      const waitMs = error.code === "RATE_LIMITED" ? error.retryMs : 0;
-      showMaking("", error.message + (waitMs ? ` Try again in ${waitMs / 1000} s.` : ""));
-      if (error.passing) outage = { until: Date.now() + waitMs };
-    }
+    showNotMade(error, token);
   }
   refresh();
 }
