@@ -54,8 +54,8 @@ $(CLIENT_JAR): $(call client_files,java)
 
 include userspace/clients/publish/build.mk
 
-LINTS += lint-python-client lint-go lint-node-types lint-java
-.PHONY: lint-python-client lint-go lint-node-types lint-java
+LINTS += lint-python-client lint-go lint-node lint-java
+.PHONY: lint-python-client lint-go lint-node lint-java
 
 lint-python-client:
 	cd $(CLIENTS_DIR)/python && /usr/bin/python3 -m mypy --no-error-summary \
@@ -69,9 +69,12 @@ lint-go:
 		CGO_ENABLED=0 GOOS=$${system%/*} GOARCH=$${system#*/} \
 			$(GO_OFFLINE) build -gcflags='all=-N -l' . || exit; done
 
-# Node's own types are in Debian's nodejs, which need not be the one installed.
-lint-node-types:
-	tsc --project $(CLIENTS_DIR)/node \
+# Node's own types are in Debian's nodejs, which need not be the one installed. The program of the
+# package's thread is a string, so the copy has it as a file.
+lint-node:
+	$(call copy_client,node) && node -p 'require("./lib/attempts")' >attempts.js && \
+		$(CURDIR)/scripts/lint $(CLIENTS_OBJ)/node/attempts.js
+	tsc --project $(CLIENTS_OBJ)/node \
 		--typeRoots "$$(scripts/unpack nodejs)/usr/share/nodejs/@types"
 
 JAVA_FILES = $(shell find userspace selftests -name '*.java')

@@ -7,7 +7,8 @@ const testing = require("snowflake-device/testing");
 
 const suffix = process.argv[2] === "async" ? "Async" : "";
 let ids = snowflake;
-let restore;
+let restore, unfake;
+const realNow = Date.now;
 
 async function repeat(count) {
   const taken = [];
@@ -39,6 +40,14 @@ const commands = {
     restore = testing.refuse(state, Number(ms));
   },
   restore: () => restore(),
+  fake(ms) {
+    unfake = unfake ?? testing.fake();
+    Date.now = () => Number(ms);
+  },
+  unfake() {
+    Date.now = realNow;
+    unfake = unfake?.();
+  },
 };
 
 async function reply(command, ...args) {

@@ -14,7 +14,7 @@ export class Unavailable extends Error {
 export class ConfigError extends Error {}
 
 export interface Options {
-  /** Read ahead, so that an id's timestamp may be this old. */
+  /** Read ahead, so that an id's timestamp may be this old. Stands in for SNOWFLAKE_MAX_AGE_MS. */
   maxAgeMs?: number;
   /** Stands in for SNOWFLAKE_DEVICE. */
   device?: string;
@@ -22,7 +22,7 @@ export interface Options {
   layout?: string;
   /** Stands in for SNOWFLAKE_TOKEN_FILE. */
   tokenFile?: string;
-  /** Bounds each wait for the HTTP service, or for a slot of local. The default is 5000. */
+  /** Bounds each request and each wait; 5000 by default. Stands in for SNOWFLAKE_TIMEOUT_MS. */
   timeoutMs?: number;
 }
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 // /dev/snowflake. Node has no ioctl, so all but the ids comes from the node's folder in sysfs.
+/* eslint require-yield: off */ // Every source gives its layout as steps.
 /* global FinalizationRegistry */
 "use strict";
-const fs = require("node:fs");
-const { errno } = require("node:os").constants;
+const { fs, os } = require("./builtins");
+const { realNow } = require("./clock");
 const { ConfigError, Unavailable, clockBehind, outOfRange } = require("./errors");
 const { Layout } = require("./layout");
 const { file, runSync, unless } = require("./steps");
@@ -13,6 +14,7 @@ const { file, runSync, unless } = require("./steps");
  * @typedef {import("./steps").Steps<T>} Steps
  */
 
+const { errno } = os.constants;
 const DEFAULT_PATH = "/dev/snowflake";
 // Node has no name for it.
 const EKEYEXPIRED = 127;
@@ -90,6 +92,11 @@ class Device {
     }
   }
 
+  /** @returns {Steps<Layout>} */
+  *layout() {
+    return this.format;
+  }
+
   /**
    * Throws, unless the read was only interrupted.
    * @param {any} error
@@ -109,7 +116,7 @@ class Device {
       throw new Unavailable("expired", "the grant has expired");
     case errno.ETIME: {
       const resume = yield* readNumbers(this.folder, ["last_ms", "not_before_ms"]);
-      throw clockBehind(Math.max(...resume) - Date.now());
+      throw clockBehind(Math.max(...resume) - realNow());
     }
     default:
       throw new ConfigError(`cannot read the device: ${error.message}`);

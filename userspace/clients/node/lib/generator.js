@@ -1,91 +1,45 @@
 // SPDX-License-Identifier: MIT
-// Opens the source on first use, and reads ahead if asked to.
+// Opens the source on first use, and serves blocking and waiting calls from it.
 /* eslint no-dupe-class-members: off */ // ESLint 6 takes all private methods for one.
 "use strict";
-const { DEFAULT_PATH, Device } = require("./device");
-const { ConfigError } = require("./errors");
-const { Layout, TWITTER } = require("./layout");
+const { Ahead } = require("./ahead");
+const { Device } = require("./device");
+const { ConfigError, Unavailable } = require("./errors");
+const { TWITTER } = require("./layout");
+const { Loans } = require("./loans");
 const { Local } = require("./local");
+const { Service } = require("./service");
+const { Settings } = require("./settings");
+const { Spender } = require("./spender");
 const { runAsync, runSync } = require("./steps");
 
 /**
  * @template T
  * @typedef {import("./steps").Steps<T>} Steps
  */
-/** @typedef {Device | Local | import("./service").Service} Source */
+/** @typedef {import("./layout").Layout} Layout */
+/** @typedef {Device | Service | Spender} Source */
 /** @typedef {{ count: number, resolve(ids: bigint[]): void, reject(e: unknown): void }} Waiter */
 
-const NO_IDS = new BigInt64Array(0);
-const OPTIONS = ["maxAgeMs", "device", "layout", "tokenFile", "timeoutMs"];
-
-/** @type {{ refusal?: () => Error }} */
-const testing = {};
-
-/** @param {number} count */
-function check(count) {
-  if (!Number.isSafeInteger(count) || count < 0) {
-    throw new RangeError("count must be a whole number, and not negative");
-  }
-  if (testing.refusal) throw testing.refusal();
-}
-
-/**
- * @param {Source} source
- * @returns {Steps<Layout>}
- */
-function* layoutOf(source) {
-  return "format" in source ? source.format : yield* source.layout();
-}
-
-/** @param {Source | undefined} source */
-function release(source) {
-  if (source instanceof Device) source.close();
-}
+/** @type {{ refusal?: () => Error, fake?: (layout: Layout, count: number) => bigint[] }} */
+const testing = { refusal: undefined, fake: undefined };
 
 class Generator {
-  #options;
-  #maxAgeMs;
-  #timeoutMs;
-  /** @type {Source | undefined} */
+  #settings;
+  /** @type {Source | Ahead | undefined} */
   #source;
+  // The source again, if it can have an id at hand.
+  /** @type {Spender | Ahead | undefined} */
+  #ready;
   /** @type {Layout | undefined} */
   #layout;
-  // The ids read ahead, how many of them are taken, and when they were read.
-  #ids = NO_IDS;
-  #taken = 0;
-  #readAt = 0;
-  // Counts the reads, so that one that ends late can tell that a newer one has begun.
-  #reads = 0;
+  #newest = { ms: 0 };
   /** @type {Waiter[]} */
   #waiters = [];
 
   /** @param {import("..").Options} options */
   constructor(options = {}) {
-    const { maxAgeMs = 0, timeoutMs = 5000 } = options;
-    const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
-    if (unknown) throw new ConfigError(`unknown option ${unknown}; choose ${OPTIONS.join(", ")}`);
-    if (!(maxAgeMs >= 0 && maxAgeMs <= 60000)) {
-      throw new ConfigError("maxAgeMs must be from 0 to 60000");
-    }
-    if (!(timeoutMs >= 1 && timeoutMs <= 3600000)) {
-      throw new ConfigError("timeoutMs must be from 1 to 3600000");
-    }
-    this.#options = { ...options };
-    this.#maxAgeMs = Number(maxAgeMs);
-    this.#timeoutMs = Number(timeoutMs);
-  }
-
-  get #name() {
-    return this.#options.device || process.env.SNOWFLAKE_DEVICE || DEFAULT_PATH;
-  }
-
-  get #isRemote() {
-    return /^https?:\/\//i.test(this.#name);
-  }
-
-  get #wanted() {
-    const text = this.#options.layout || process.env.SNOWFLAKE_LAYOUT;
-    return text ? Layout.parse(text) : undefined;
+    this.#settings = new Settings(options);
   }
 
   /**
@@ -93,36 +47,38 @@ class Generator {
    * @returns {Steps<Source>}
    */
   *#newSource(layout) {
-    if (this.#name === "local") return yield* Local.open(layout ?? TWITTER, this.#timeoutMs);
-    if (this.#name.startsWith("shm:")) {
+    const { device, isRemote, tokenFile } = this.#settings;
+    const timeoutMs = this.#settings.ms("timeoutMs");
+    if (device === "local") {
+      return new Spender(yield* Local.open(layout ?? TWITTER), timeoutMs, this.#newest);
+    }
+    if (device.startsWith("shm:")) {
       throw new ConfigError("only libsnowflake reads shm: files; run snowflake-httpd on this " +
         "one, and set SNOWFLAKE_DEVICE to its address");
     }
-    if (!this.#isRemote) return yield* Device.open(this.#name);
-    // Loading https is slow.
-    const { Service } = require("./service");
-    const tokenFile = this.#options.tokenFile || process.env.SNOWFLAKE_TOKEN_FILE || "";
-    return new Service(this.#name, tokenFile, this.#timeoutMs);
+    if (!isRemote) return yield* Device.open(device);
+    const service = new Service(device, tokenFile, timeoutMs);
+    if (!service.lends) return service;
+    return new Spender(new Loans(service, layout), timeoutMs, this.#newest);
   }
 
-  /** @returns {Steps<Source>} */
+  /** @returns {Steps<Source | Ahead>} */
   *#open() {
     if (this.#source) return this.#source;
-    const wanted = this.#wanted, source = yield* this.#newSource(wanted);
-    const actual = wanted && (yield* layoutOf(source));
-    if (wanted && actual && actual.shape !== wanted.shape) {
-      release(source);
-      throw new ConfigError(`the source has the layout ${actual.name}, not ${wanted.name}`);
+    const maxAgeMs = this.#settings.ms("maxAgeMs"), wanted = this.#settings.layout;
+    const source = yield* this.#newSource(wanted);
+    let kept = false;
+    try {
+      wanted?.require(yield* source.layout());
+      // A blocking call may have opened one meanwhile.
+      if (this.#source) return this.#source;
+      kept = true;
+    } finally {
+      if (!kept) source.close();
     }
-    // A blocking call may have opened it meanwhile.
-    if (this.#source) release(source);
-    else this.#source = source;
-    return this.#source;
-  }
-
-  #isFresh() {
-    const age = Date.now() - this.#readAt;
-    return age >= 0 && age < this.#maxAgeMs;
+    if (maxAgeMs && source.maxBatch) this.#ready = new Ahead(source, maxAgeMs);
+    else if (source instanceof Spender) this.#ready = source;
+    return (this.#source = this.#ready ?? source);
   }
 
   /**
@@ -130,51 +86,49 @@ class Generator {
    * @returns {Steps<BigInt64Array>}
    */
   *#take(count) {
-    const source = yield* this.#open(), fresh = this.#isFresh();
-    if (fresh && this.#taken + count <= this.#ids.length) {
-      return this.#ids.subarray(this.#taken, (this.#taken += count));
+    const ids = new BigInt64Array(count);
+    yield* (yield* this.#open()).fill(ids);
+    return ids;
+  }
+
+  /**
+   * Checks a call, and answers it if a test wants that.
+   * @param {number} count
+   */
+  #faked(count) {
+    if (!Number.isSafeInteger(count) || count < 0) {
+      throw new RangeError("count must be a whole number, and not negative");
     }
-    // A batch that ran out doubles; one that grew too old shrinks to what was used.
-    const size = Math.min(fresh ? 2 * this.#ids.length : this.#taken, source.maxBatch);
-    const ids = new BigInt64Array(Math.max(size, count)), now = Date.now(), read = ++this.#reads;
-    this.#ids = NO_IDS;
-    this.#taken = 0;
-    yield* source.fill(ids);
-    if (this.#maxAgeMs && read === this.#reads) {
-      this.#ids = ids;
-      this.#taken = count;
-      this.#readAt = now;
-    }
-    return ids.subarray(0, count);
+    if (testing.refusal) throw testing.refusal();
+    return testing.fake?.(this.#decodingLayout(), count);
   }
 
   nextId() {
-    if (testing.refusal) throw testing.refusal();
-    if (this.#taken < this.#ids.length && this.#isFresh()) return this.#ids[this.#taken++];
-    if (!this.#maxAgeMs && this.#source instanceof Device) return this.#source.nextId();
-    return runSync(this.#take(1))[0];
+    if (testing.refusal || testing.fake) return this.take(1)[0];
+    if (this.#source instanceof Device) return this.#source.nextId();
+    return this.#ready?.quick() ?? runSync(this.#take(1))[0];
   }
 
   /** @param {number} count */
   take(count) {
-    check(count);
-    return Array.from(runSync(this.#take(count)));
+    return this.#faked(count) ?? Array.from(runSync(this.#take(count)));
   }
 
-  /** All who wait share one read, and so one time-out. The first to come gets the first id. */
+  /** All who wait share one read. The first to come gets the first id. */
   async #serve() {
     while (this.#waiters.length) {
       const waiters = [...this.#waiters];
       try {
         const ids = await runAsync(this.#take(waiters.reduce((sum, { count }) => sum + count, 0)));
         let at = 0;
-        for (const { count, resolve } of waiters) {
+        for (const { count, resolve } of this.#waiters.splice(0, waiters.length)) {
           resolve(Array.from(ids.subarray(at, (at += count))));
         }
       } catch (error) {
-        for (const { reject } of waiters) reject(error);
+        // Those who came meanwhile would otherwise wait for a second time-out.
+        const { length } = error instanceof Unavailable ? this.#waiters : waiters;
+        for (const { reject } of this.#waiters.splice(0, length)) reject(error);
       }
-      this.#waiters.splice(0, waiters.length);
     }
   }
 
@@ -184,22 +138,25 @@ class Generator {
    */
   takeAsync(count) {
     return new Promise((resolve, reject) => {
-      check(count);
-      if (this.#waiters.push({ count, resolve, reject }) === 1) this.#serve();
+      const faked = this.#faked(count);
+      if (faked) resolve(faked);
+      else if (this.#waiters.push({ count, resolve, reject }) === 1) this.#serve();
     });
   }
 
   async nextIdAsync() {
-    return (await this.takeAsync(1))[0];
+    const mayPass = !(this.#waiters.length || testing.refusal || testing.fake);
+    return (mayPass ? this.#ready?.quick() : undefined) ?? (await this.takeAsync(1))[0];
   }
 
   #decodingLayout() {
-    this.#layout = this.#layout ?? this.#wanted;
+    if (testing.fake) return this.#settings.layout ?? TWITTER;
+    this.#layout = this.#layout ?? this.#settings.layout;
     try {
-      this.#layout = this.#layout ?? runSync(layoutOf(runSync(this.#open())));
+      this.#layout = this.#layout ?? runSync(runSync(this.#open()).layout());
     } catch (error) {
       // A service that is down still has a layout, which we must not guess.
-      if (this.#isRemote) throw error;
+      if (this.#settings.isRemote) throw error;
     }
     return this.#layout ?? TWITTER;
   }
@@ -215,11 +172,8 @@ class Generator {
   }
 
   close() {
-    release(this.#source);
-    this.#source = this.#layout = undefined;
-    this.#ids = NO_IDS;
-    this.#taken = 0;
-    this.#reads++;
+    this.#source?.close();
+    this.#source = this.#ready = this.#layout = undefined;
   }
 }
 

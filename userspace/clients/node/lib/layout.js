@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // What the bits of an id mean. docs/decoding.md has the grammar of a layout.
 "use strict";
+const { util } = require("./builtins");
 const { ConfigError } = require("./errors");
 
 const BUILT_IN = new Map([
@@ -15,9 +16,10 @@ const BUILT_IN = new Map([
 ]);
 const USUAL_NAMES = ["", "", "time sequence", "time node sequence", "time dc worker sequence"];
 const TAKEN = /^(id|unix_ms|age_ms|layout|sign|unused|count|error|kind)$/;
-const EDGE = /[\s"'`\u200b\u2018\u2019\u201c\u201d,;]+/.source;
+const SPACES = " \t\r\n\v\f\u00a0\u2009\u200b\u200e\u200f\u202a\u202c\u202f\u2060\u3000\ufeff";
+const EDGE = `[${SPACES}"'\`\u2018\u2019\u201c\u201d,;]+`;
 const PASTED = new RegExp(`^${EDGE}|${EDGE}$`, "g");
-const SIGN = /^(?:1|(?:sign|unused) *: *(\d+)) *[,/]/;
+const SIGN = /^(?:0*1|(?:sign|unused) *: *(\d+)) *[,/]/;
 const FIELD = /^ *(?:([a-z][a-z0-9_]{0,14}) *: *)?(\d{1,9})(?:x(\d{1,9})(m?s))? *$/;
 const DATE_AS_NUMBER = /^(19[7-9]\d|2[01]\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\d{4}$/;
 const DATE = new RegExp(String.raw`^(\d{4}-\d\d-\d\d)(?:[t ]([01]\d|2[0-3]):([0-5]\d)` +
@@ -83,7 +85,7 @@ function parse(name) {
       "or give widths and an epoch, as in 41,5,5,12@2020-01-01");
   });
   const widths = found.map((field) => Number(field[2]));
-  const names = nameFields(found.map((field) => field[1] ?? ""), widths);
+  const names = nameFields(found.map((field) => field[1] ?? (field[3] ? "time" : "")), widths);
   const time = found[names.indexOf("time")];
   const tickMs = Number(time[3] ?? 1) * (time[4] === "s" ? 1000 : 1);
   if (tickMs < 1 || tickMs > 86400000 || found.some((field) => field !== time && field[3])) {
@@ -136,6 +138,12 @@ class Layout {
     }
   }
 
+  /** @param {Layout} actual */
+  require(actual) {
+    if (actual.shape === this.shape) return;
+    throw new ConfigError(`the source has the layout ${actual.name}, not ${this.name}`);
+  }
+
   /** @type {typeof import("..").decode} */
   decode(given) {
     if (typeof given !== "bigint" && typeof given !== "string") {
@@ -163,7 +171,7 @@ class Layout {
   /** @type {typeof import("..").bounds} */
   bounds(from, to) {
     const [start, end] = [from, to].map((when) => {
-      const ms = when instanceof Date ? when.getTime() : when;
+      const ms = util.types.isDate(when) ? when.getTime() : when;
       if (Number.isSafeInteger(ms)) return ms;
       throw new TypeError("a time is a valid Date, or whole Unix milliseconds");
     });

@@ -2,9 +2,7 @@
 // Each source is written once, as a generator function that yields a step wherever it could
 // block. runSync() and runAsync() carry the steps out, and hand each result or error back.
 "use strict";
-const fs = require("node:fs");
-const { setTimeout: delay } = require("node:timers/promises");
-const { promisify } = require("node:util");
+const { fs, util } = require("./builtins");
 
 /** @typedef {{ sync(): unknown, async(): Promise<unknown> }} Step */
 /**
@@ -22,7 +20,7 @@ function file(name, ...args) {
   const calls = /** @type {Record<string, any>} */ (fs);
   return {
     sync: () => calls[`${name}Sync`](...args),
-    async: () => promisify(calls[name])(...args),
+    async: () => util.promisify(calls[name])(...args),
   };
 }
 
@@ -40,15 +38,6 @@ function* unless(code, step) {
     return undefined;
   }
 }
-
-/**
- * @param {number} ms
- * @returns {Step}
- */
-const sleep = (ms) => ({
-  sync: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms),
-  async: () => delay(ms),
-});
 
 /**
  * @template T
@@ -83,4 +72,4 @@ async function runAsync(steps) {
   return next.value;
 }
 
-module.exports = { file, runAsync, runSync, sleep, unless };
+module.exports = { file, runAsync, runSync, unless };
