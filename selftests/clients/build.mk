@@ -3,7 +3,7 @@
 STAGE := $(B)/selftests/clients/stage
 STAGED := $(addprefix $(STAGE)/,driver driver.py driver.js Driver.class grant announce_clone.ko)
 
-$(STAGE)/driver $(STAGE)/bench: $(STAGE)/%: selftests/clients/go/%/main.go $(call client_files,go)
+$(STAGE)/driver: selftests/clients/go/driver/main.go $(call client_files,go)
 	$(call step,GO)cd $(<D) && $(GO_OFFLINE) build -o $(abspath $@) && touch $(abspath $@)
 
 $(STAGE)/driver.py: selftests/clients/python/driver.py $(CLIENT_WHEEL)
@@ -38,18 +38,4 @@ TESTS += $(addprefix selftests/clients/,frameworks.py install.py layouts.py loca
 TESTS += $(addprefix selftests/clients/,claims.py fake.py loans.py only_python.py replicas.py)
 TESTS += selftests/clients/publish.py
 
-$(STAGE)/bench.py: selftests/clients/python/bench.py $(STAGE)/driver.py
-	$(call step,STAGE)cp $< $@
-
-# Node finds the peer in the stage's parent folder.
-$(STAGE)/bench.js: selftests/clients/node/bench.js selftests/clients/node/package-lock.json \
-		$(STAGE)/driver.js
-	$(call step,NPM)cp $(<D)/package*.json $(@D)/.. && cp $< $@ && cd $(@D)/.. && \
-		npm ci --silent --ignore-scripts --no-audit --prefer-offline --cache $(SNOWFLAKE_CACHE)/npm
-
-# ONLY=Go measures one language.
-.PHONY: bench-clients
-bench-clients: $(addprefix $(STAGE)/,bench bench.py bench.js Bench.class)
-	@$(BENCH_RUN) selftests/clients/bench.py $(STAGE) $(ONLY)
-
-BENCHES += bench-clients
+include selftests/clients/bench/build.mk

@@ -27,3 +27,8 @@ def conda(*specs):
 def released(commit):
     """The tree of a released commit, with build/bin and build/lib."""
     return _folder("released", commit)
+
+
+def npm(folder):
+    """A folder whose node_modules has what the lock file in this folder of the tree names."""
+    return _folder("npm", tap.ROOT / folder)

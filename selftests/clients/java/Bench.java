@@ -2,20 +2,21 @@
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
-import java.time.Duration;
+import java.nio.ByteBuffer;
+import java.security.SecureRandom;
+import java.util.Arrays;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntToLongFunction;
 
 import snowflake.device.Snowflake;
 
-/** Java's side of ../bench.py. */
+/** Java's side of ../bench/programs.py. */
 final class Bench {
     private static final Bench PEER = new Bench();
-    private static final Snowflake PLAIN = Snowflake.open();
-    private static final Snowflake AHEAD =
-            Snowflake.builder().maxAge(Duration.ofMillis(100)).open();
-    private static final int CALLS_IN_A_LOOP = 100;
+    private static final Snowflake IDS = Snowflake.open();
+    private static final SecureRandom RANDOM = new SecureRandom();
     private static long sink;
 
     private long lastMs;
@@ -24,7 +25,7 @@ final class Bench {
     private Bench() {
     }
 
-    /** An in-process generator of the usual kind, except that it never waits. */
+    /** Stands in for the usual packages, of which Debian has none. It never waits. */
     private synchronized long next() {
         long ms = System.currentTimeMillis();
         if (ms < lastMs) {
@@ -35,8 +36,17 @@ final class Bench {
         return ms - 1288834974657L << 22 | 36 << 12 | sequence;
     }
 
+    /** A stand-in too: the time, and random bits from where UUID.randomUUID() has its own. */
+    private static UUID version7() {
+        byte[] bytes = new byte[10];
+        RANDOM.nextBytes(bytes);
+        ByteBuffer random = ByteBuffer.wrap(bytes);
+        return new UUID(System.currentTimeMillis() << 16 | 0x7000 | random.getShort() & 0xfff,
+                Long.MIN_VALUE | random.getLong() >>> 2);
+    }
+
     // A loop for each, so that the compiler sees one callee, as it would in an application.
-    private static long baseline(int count) {
+    private static long peer(int count) {
         long sum = 0;
         for (int i = 0; i < count; i++) {
             sum += PEER.next();
@@ -44,18 +54,18 @@ final class Bench {
         return sum;
     }
 
-    private static long plain(int count) {
+    private static long uuid7(int count) {
         long sum = 0;
         for (int i = 0; i < count; i++) {
-            sum += PLAIN.next();
+            sum += version7().hashCode();
         }
         return sum;
     }
 
-    private static long ahead(int count) {
+    private static long ours(int count) {
         long sum = 0;
         for (int i = 0; i < count; i++) {
-            sum += AHEAD.next();
+            sum += IDS.next();
         }
         return sum;
     }
@@ -66,23 +76,26 @@ final class Bench {
         return System.nanoTime() - start;
     }
 
+    private static long sample(IntToLongFunction loop, int count, int pauseMs) {
+        if (pauseMs > 0) {
+            LockSupport.parkNanos(pauseMs * 1_000_000L);
+            timed(loop, 0);
+        }
+        return timed(loop, count) - timed(loop, 0);
+    }
+
     public static void main(String[] args) throws IOException {
         Map<String, IntToLongFunction> loops =
-                Map.of("baseline", Bench::baseline, "plain", Bench::plain, "ahead", Bench::ahead);
+                Map.of("peer", Bench::peer, "uuid7", Bench::uuid7, "ours", Bench::ours);
         var lines = new BufferedReader(new InputStreamReader(System.in));
         for (String line = lines.readLine(); line != null; line = lines.readLine()) {
             String[] words = line.split(" ");
-            IntToLongFunction loop = loops.get(words[1]);
-            int count = Integer.parseInt(words[2]);
-            long total = 0;
-            for (int left = count; "tight".equals(words[0]) && left > 0; left -= CALLS_IN_A_LOOP) {
-                sink += loop.applyAsLong(CALLS_IN_A_LOOP);
+            int[] numbers = Arrays.stream(words).skip(1).mapToInt(Integer::parseInt).toArray();
+            var times = new StringBuilder();
+            for (int i = 0; i < numbers[0]; i++) {
+                times.append(sample(loops.get(words[0]), numbers[1], numbers[2])).append(' ');
             }
-            for (int left = count; "paced".equals(words[0]) && left > 0; left--) {
-                LockSupport.parkNanos(1_000_000);
-                total += timed(loop, 1) - timed(loop, 0);
-            }
-            System.out.println(total);
+            System.out.println(times);
         }
     }
 }

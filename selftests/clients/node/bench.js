@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: MIT
-// Node's side of ../bench.py.
+// Node's side of ../bench/programs.py.
 "use strict";
 const readline = require("node:readline");
 const { Snowflake } = require("@sapphire/snowflake");
-const { Generator, nextId } = require("snowflake-device");
+const { nextId } = require("snowflake-device");
+const { v7 } = require("uuid");
 
 const peer = new Snowflake(1288834974657n);
-const ahead = new Generator({ maxAgeMs: 100 });
 // Keeps the compiler from dropping the result.
-const sink = new BigInt64Array(1);
+const sink = [null];
 const never = new Int32Array(new SharedArrayBuffer(4));
 
 // A loop for each, so that the compiler sees one callee, as it would in an application.
 const loops = {
-  baseline(count) {
+  peer(count) {
     for (let i = 0; i < count; i++) sink[0] = peer.generate();
   },
-  plain(count) {
-    for (let i = 0; i < count; i++) sink[0] = nextId();
+  uuid7(count) {
+    for (let i = 0; i < count; i++) sink[0] = v7();
   },
-  ahead(count) {
-    for (let i = 0; i < count; i++) sink[0] = ahead.nextId();
+  ours(count) {
+    for (let i = 0; i < count; i++) sink[0] = nextId();
   },
 };
 
@@ -30,13 +30,16 @@ function timed(loop, count) {
   return (performance.now() - start) * 1e6;
 }
 
-readline.createInterface({ input: process.stdin }).on("line", (line) => {
-  const [pace, name, count] = line.split(" ");
-  let total = 0;
-  if (pace === "tight") loops[name](Number(count));
-  for (let round = 0; pace === "paced" && round < count; round++) {
-    Atomics.wait(never, 0, 0, 1);
-    total += timed(loops[name], 1) - timed(loops[name], 0);
+function sample(loop, count, pauseMs) {
+  if (pauseMs) {
+    Atomics.wait(never, 0, 0, pauseMs);
+    timed(loop, 0);
   }
-  console.log(String(total));
+  return Math.round(timed(loop, count) - timed(loop, 0));
+}
+
+readline.createInterface({ input: process.stdin }).on("line", (line) => {
+  const [kind, ...numbers] = line.split(" ");
+  const [length, count, pauseMs] = numbers.map(Number);
+  console.log(Array.from({ length }, () => sample(loops[kind], count, pauseMs)).join(" "));
 });

@@ -1,31 +1,47 @@
 # SPDX-License-Identifier: MIT
-"""Python's side of ../bench.py."""
+"""Python's side of ../bench/programs.py."""
 import sys
-import time
 import uuid
+from itertools import repeat
+from time import perf_counter_ns, sleep
 
 import snowflake_device
+from snowflake import SnowflakeGenerator
 
-CALLS = {"baseline": uuid.uuid4, "plain": snowflake_device.next_id,
-         "ahead": snowflake_device.Generator(max_age_ms=100).next_id}
-
-
-def tight(call, count):
-    for _ in range(count):
-        call()
-    return 0
+peer_ids = SnowflakeGenerator(36, epoch=1288834974657)
 
 
-def paced(call, count):
-    total = 0
-    for _ in range(count):
-        time.sleep(0.001)
-        start, middle, _, end = (time.monotonic_ns(), time.monotonic_ns(), call(),
-                                 time.monotonic_ns())
-        total += end - middle - (middle - start)
-    return total
+def peer(calls):
+    for _ in calls:
+        next(peer_ids)
+
+
+def uuid7(calls):
+    for _ in calls:
+        uuid.uuid7()
+
+
+def ours(calls):
+    for _ in calls:
+        snowflake_device.next_id()
+
+
+def timed(loop, count):
+    calls = repeat(None, count)
+    start = perf_counter_ns()
+    loop(calls)
+    return perf_counter_ns() - start
+
+
+def sample(loop, count, pause_ms):
+    if pause_ms:
+        sleep(pause_ms / 1000)
+        timed(loop, 0)
+    return timed(loop, count) - timed(loop, 0)
 
 
 for line in sys.stdin:
-    pace, name, count = line.split()
-    print({"tight": tight, "paced": paced}[pace](CALLS[name], int(count)), flush=True)
+    kind, *numbers = line.split()
+    loop = {"peer": peer, "uuid7": uuid7, "ours": ours}[kind]
+    samples, count, pause_ms = map(int, numbers)
+    print(*[sample(loop, count, pause_ms) for _ in range(samples)], flush=True)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-// Go's side of ../../bench.py.
+// Go's side of ../../bench/programs.py.
 package main
 
 import (
@@ -8,10 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/google/uuid"
 	snowflake "snowflake-device"
 )
 
-// peer is an in-process generator of the usual kind, except that it never waits.
+// peer stands in for the usual packages, of which Debian has none. It never waits.
 type peer struct {
 	mu               sync.Mutex
 	epoch            time.Time
@@ -28,20 +29,14 @@ func (p *peer) next() snowflake.ID {
 	return snowflake.ID(p.lastMs<<22 | p.sequence)
 }
 
-var sink snowflake.ID
+var (
+	sink     snowflake.ID
+	uuidSink uuid.UUID
+)
 
-func loopOn(options ...snowflake.Option) func(int) {
-	ids, err := snowflake.Open(options...)
+func check(err error) {
 	if err != nil {
 		panic(err)
-	}
-	return func(count int) {
-		for ; count > 0; count-- {
-			var err error
-			if sink, err = ids.Next(); err != nil {
-				panic(err)
-			}
-		}
 	}
 }
 
@@ -51,31 +46,47 @@ func timed(loop func(int), count int) time.Duration {
 	return time.Since(start)
 }
 
+func sample(loop func(int), count int, pause time.Duration) time.Duration {
+	if pause > 0 {
+		time.Sleep(pause)
+		timed(loop, 0)
+	}
+	return timed(loop, count) - timed(loop, 0)
+}
+
 func main() {
 	p := &peer{epoch: time.Now()}
+	ids, err := snowflake.Open()
+	check(err)
 	loops := map[string]func(int){
-		"baseline": func(count int) {
+		"peer": func(count int) {
 			for ; count > 0; count-- {
 				sink = p.next()
 			}
 		},
-		"plain": loopOn(),
-		"ahead": loopOn(snowflake.WithMaxAge(100 * time.Millisecond)),
+		"uuid7": func(count int) {
+			for ; count > 0; count-- {
+				uuidSink = uuid.Must(uuid.NewV7())
+			}
+		},
+		"ours": func(count int) {
+			for ; count > 0; count-- {
+				id, err := ids.Next()
+				check(err)
+				sink = id
+			}
+		},
 	}
 	for {
-		var pace, name string
-		var count int
-		var total time.Duration
-		if _, err := fmt.Scan(&pace, &name, &count); err != nil {
+		var kind string
+		var samples, count, pauseMs int
+		if _, err := fmt.Scan(&kind, &samples, &count, &pauseMs); err != nil {
 			return
 		}
-		if pace == "tight" {
-			loops[name](count)
+		times := make([]any, samples)
+		for i := range times {
+			times[i] = int64(sample(loops[kind], count, time.Duration(pauseMs)*time.Millisecond))
 		}
-		for ; pace == "paced" && count > 0; count-- {
-			time.Sleep(time.Millisecond)
-			total += timed(loops[name], 1) - timed(loops[name], 0)
-		}
-		fmt.Println(total.Nanoseconds())
+		fmt.Println(times...)
 	}
 }
