@@ -31,7 +31,7 @@ import tap
 
 LANGUAGES = ["Python", "Go", "Node", "NodeAsync", "Java"]
 # These do not keep docs/contract.md yet. Naming one as an argument runs its cases all the same.
-BEHIND = {"Node", "NodeAsync"} - {*sys.argv}
+BEHIND = set() - {*sys.argv}
 CURRENT = [language for language in LANGUAGES if language not in BEHIND]
 STAGE = tap.BUILD / "selftests/clients/stage"
 CTL = str(tap.BUILD / "bin/snowflakectl")
