@@ -47,7 +47,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.instance }} cannot read /dev/snowflake"
+          summary: "{{ $labels.instance }} cannot open its source of ids"
           runbook_url: docs/runbook.md#snowflakedevicedown
 
       - alert: SnowflakeNotReady
@@ -66,7 +66,7 @@ groups:
           summary: "{{ $labels.instance }} has refused reads: {{ $labels.cause }}"
           runbook_url: docs/runbook.md#snowflakerefusals
 
-      # snowflake-httpd does not know the window, but none is longer than a day.
+      # Without snowflaked's metrics the window is unknown, but none is longer than a day.
       - alert: SnowflakeGrantTooLong
         expr: |
           snowflake_grant_remaining_seconds < +Inf > 2 * snowflake_worker_lease_window_seconds + 60
@@ -114,6 +114,24 @@ groups:
           summary: "{{ $labels.instance }} keeps using up its ids for the millisecond"
           runbook_url: docs/runbook.md#snowflakesequenceoverflow
 
+      # Short loans are bursts, which may harmlessly take all that is left.
+      - alert: SnowflakeLoansRunningOut
+        expr: |
+          snowflake_loan_lent_width{term="long"} / ignoring (term) snowflake_loan_lendable_width > 0.7
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has lent {{ humanizePercentage $value }} of what it can"
+          runbook_url: docs/runbook.md#snowflakeloansrunningout
+
+      - alert: SnowflakeLoansRefused
+        expr: increase(snowflake_loan_refusals_total[5m]) >= 10
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps refusing loans: {{ $labels.cause }}"
+          runbook_url: docs/runbook.md#snowflakeloansrefused
+
       - alert: SnowflakeTimeFieldEnding
         expr: snowflake_time_field_remaining_seconds < 365 * 24 * 3600
         for: 10m
@@ -122,9 +140,13 @@ groups:
           summary: "The time field of {{ $labels.instance }} ends within a year"
           runbook_url: docs/runbook.md#snowflaketimefieldending
 
-      # Not compared with time(), which would blame the file for a wrong clock.
+      # Not compared with time(), which would blame the file for a wrong clock. The second
+      # half finds an exporter that has stopped answering.
       - alert: SnowflakeMetricsStale
-        expr: changes(snowflake_metrics_timestamp_seconds[3m]) == 0
+        expr: |
+          changes(snowflake_metrics_timestamp_seconds[3m]) == 0
+          or
+          up == 0 and on (job, instance) count_over_time(snowflake_device_up[1h])
         for: 3m
         labels: {severity: warning}
         annotations:
@@ -138,10 +160,12 @@ groups:
       # Renewals keep the time left within 20 s of the window, and above two thirds of it. A larger
       # fall means that they have stopped.
       #
-      # The first half has the end from snowflaked and the host's clock from the scrape, so it does
-      # not wait for the next "snowflakectl metrics". The second is for hosts without those, and
-      # estimates the window from the last 2 min; a quantile ignores a short step of the clock. A
-      # drop from over 15 min means that a manual or over-long grant was replaced.
+      # The first part has the end from snowflaked and the host's clock from node_exporter, so it
+      # does not wait for the next "snowflakectl metrics". The second is for snowflake-httpd, and
+      # for a daemon that has stopped; a window that was just made longer does not count yet. The
+      # third is for hosts whose window is unknown, and estimates it from the last 2 min: a quantile
+      # ignores a short step of the clock, and a drop from over 15 min means that a manual or
+      # over-long grant was replaced.
       - alert: SnowflakeGrantEnding
         expr: |
           clamp_min(
@@ -150,15 +174,24 @@ groups:
           ) < snowflake_worker_lease_window_seconds / 2 < 300
           and snowflake_grant_remaining_seconds < +Inf
           or
-          snowflake_grant_remaining_seconds < 300
-          and (
-            snowflake_grant_remaining_seconds
-            < quantile_over_time(0.75, snowflake_grant_remaining_seconds[2m]) - 25
+          (
+            snowflake_grant_remaining_seconds < 300 < on (job, instance) group_left
+            min by (job, instance) (
+              min_over_time(snowflake_worker_lease_window_seconds[2m])
+              or last_over_time(snowflake_worker_lease_window_seconds[15m])
+            ) / 2
             or
-            snowflake_grant_remaining_seconds
-            < quantile_over_time(0.75, snowflake_grant_remaining_seconds[2m]) * 0.55
+            snowflake_grant_remaining_seconds < 300
+            and (
+              snowflake_grant_remaining_seconds
+              < quantile_over_time(0.75, snowflake_grant_remaining_seconds[2m]) - 25
+              or
+              snowflake_grant_remaining_seconds
+              < quantile_over_time(0.75, snowflake_grant_remaining_seconds[2m]) * 0.55
+            )
+            and max_over_time(snowflake_grant_remaining_seconds[2m]) < 900
+            unless on (job, instance) last_over_time(snowflake_worker_lease_window_seconds[15m])
           )
-          and max_over_time(snowflake_grant_remaining_seconds[2m]) < 900
           unless (
             snowflake_worker_lease_end_timestamp_seconds > 0 and on (job, instance) node_time_seconds
           )

@@ -52,7 +52,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: bare}
             exp_annotations:
-              summary: bare cannot read /dev/snowflake
+              summary: bare cannot open its source of ids
               runbook_url: docs/runbook.md#snowflakedevicedown
 
   - name: a 45 s outage, and one that fell between two scrapes and changed the slot

@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 import tap
-from prometheus import BIN, PAGE, RULES
+from prometheus import BIN, DASHBOARD, PAGE, RULES
 
 HERE = Path(__file__).parent
 
@@ -39,14 +39,14 @@ class Rules(Case):
         self.promtool("check", "rules", "--lint-fatal", RULES)
         self.promtool("test", "rules", *sorted(HERE.glob("*.yml")))
 
-    def test_each_alert_has_a_test_a_runbook_entry_and_a_row_in_the_docs(self):
+    def test_each_alert_has_a_test_and_a_runbook_entry_with_its_kubectl_form(self):
         tests = "".join(path.read_text() for path in HERE.glob("*.yml"))
         for rule in filter(lambda each: "alert" in each, rules()):
             name = rule["alert"]
             self.assertEqual(rule["annotations"]["runbook_url"], f"docs/runbook.md#{name.lower()}")
             self.assertIn(f"runbook.md#{name.lower()}", tests)
-            self.assertIn(f"\n## {name}\n", (tap.ROOT / "docs/runbook.md").read_text())
-            self.assertIn(f"[{name}]", PAGE)
+            entry = (tap.ROOT / "docs/runbook.md").read_text().partition(f"\n## {name}\n")[2]
+            self.assertRegex(entry.partition("\n## ")[0], "Kubernetes: .*`(kubectl|pod) ", name)
 
 
 class RealDevice(Case):
@@ -59,7 +59,7 @@ class RealDevice(Case):
         cls.seen = {name: samples(text) for name, text in cls.text.items()}
 
     def test_promtool_accepts_every_state(self):
-        self.assertEqual(len(self.text), 8)
+        self.assertEqual(len(self.text), 9)
         for text in self.text.values():
             self.promtool("check", "metrics", text=text)
 
@@ -111,8 +111,25 @@ class RealDevice(Case):
     def test_http_service_has_the_same_series(self):
         self.assertLess(set(self.seen["ready"]), set(self.seen["httpd"]))
 
+    def test_panels_have_data_with_a_scrape_each_minute(self):
+        series = [{"series": name, "values": "1+1x20"}
+                  for name in self.seen["lender"] | self.seen["snowflaked"]]
+        queries = []
+        for target in (each for panel in DASHBOARD["panels"] for each in panel["targets"]):
+            # Grafana takes a query's own least step for the scrape interval, and else 15 s.
+            step = {"1m": 60, None: 15}[target.get("interval")]
+            text = target["expr"].replace("$__rate_interval", f"{4 * step}s")
+            text = re.sub(r'"\$job"', '""', text.replace("$__interval", f"{step}s"))
+            if "==" not in text:
+                text = re.sub(r"\$\w+", ".*", text)
+                queries.append({"expr": f"count({text}) > bool 0", "eval_time": "10m20s",
+                                "exp_samples": [{"labels": "{}", "value": 1}]})
+        (self.folder / "panels.yml").write_text(json.dumps({"tests": [
+            {"interval": "1m", "input_series": series, "promql_expr_test": queries}]}))
+        self.promtool("test", "rules", self.folder / "panels.yml")
+
     def test_docs_list_every_metric(self):
-        names = re.findall(r"# TYPE (\w+)", self.text["httpd"] + self.text["snowflaked"])
+        names = re.findall(r"# TYPE (\w+)", self.text["lender"] + self.text["snowflaked"])
         self.assertEqual([name for name in names if f"`{name}`" not in PAGE], [])
 
 

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Debian's Prometheus programs, and the files under test."""
+import json
 import platform
 import subprocess
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import tap
 
 RULES = tap.ROOT / "monitoring/snowflake.rules.yml"
+DASHBOARD = json.loads((tap.ROOT / "monitoring/snowflake.dashboard.json").read_text())
 PAGE = (tap.ROOT / "docs/monitoring.md").read_text()
 PACKAGES = ["prometheus", "prometheus-node-exporter"]
 # After Debian 12, promtool is a package of its own.

@@ -21,11 +21,10 @@ from pathlib import Path
 import yaml
 
 import tap
-from prometheus import BIN, PAGE, RULES
+from prometheus import BIN, DASHBOARD, PAGE, RULES
 from served import ServedGuest, free_ports
 from waiting import wait_for
 
-DASHBOARD = json.loads((tap.ROOT / "monitoring/snowflake.dashboard.json").read_text())
 # What Grafana fills in.
 VARIABLES = {"job": "node", "instance": ".*", "dc": ".*", "worker": ".*", "__interval": "2s",
              "__rate_interval": "20s"}
@@ -149,8 +148,9 @@ def peaks(title):
 
 class Dashboard(unittest.TestCase):
     def test_every_query_has_data(self):
-        for panel in DASHBOARD["panels"]:
-            self.assertTrue(any(peaks(panel["title"]).values()), panel["title"])
+        # The module does not lend; monitoring.py has that panel.
+        for title in {panel["title"] for panel in DASHBOARD["panels"]} - {"Sequence on loan"}:
+            self.assertTrue(any(peaks(title).values()), title)
 
     def test_every_variable_has_values(self):
         found = {}
@@ -197,7 +197,7 @@ class Rules(unittest.TestCase):
         self.assertEqual({rule["health"] for rule in rules}, {"ok"})
 
     def test_node_exporter_serves_all_that_the_rules_use(self):
-        used = set(re.findall(r"(?<![:\w])(?:snowflake|node)_\w+", " ".join(
+        used = set(re.findall(r"(?<![:\w])(?:snowflake|node)_(?!loan)\w+", " ".join(
             rule["query"] for group in api("rules")["groups"] for rule in group["rules"])))
         self.assertLess(used, set(api("label/__name__/values", **{"match[]": '{job="node"}'})))
         self.assertTrue(query("min_over_time(node_textfile_scrape_error[1h]) == 0"))

@@ -6,7 +6,8 @@ import re
 
 import host
 import tap
-from host import APT, CONFIGURE, READ, Host, recipe, run, until
+from host import APT, CONFIGURE, READ, Host, run, until
+from pages import recipe
 
 PATIENT_READ = f"until {READ} 2>/dev/null; do ((SECONDS < 300)); done"
 
@@ -102,7 +103,7 @@ class Runbook(Host):
         step_clock(-2 * 86400)
         self.assertEqual(state(), "clock_behind")
         self.assertIn("worker 9 issues ids",
-                      run(recipe("fleet.md", "Recovering from a wrong clock")))
+                      run(recipe("runbook.md", "Recovering from a wrong clock", 1)))
         self.take(worker=9)
 
     def test_09_the_module_is_gone(self):
@@ -133,7 +134,15 @@ class Runbook(Host):
         run("snowflakectl revoke; snowflaked reserve --undo 10; systemctl start snowflaked")
         self.take(worker=10)
 
-    def test_12_no_id_was_repeated(self):
+    def test_12_retiring_the_host(self):
+        run("systemctl enable --now snowflake-metrics.timer")
+        until("test -e /var/lib/prometheus/node-exporter/snowflaked.prom")
+        run(recipe("runbook.md", "Retiring a host"))
+        self.assertEqual(slots()[10], "released")
+        self.assertEqual(run("ls /var/lib/prometheus/node-exporter"), "")
+        run("systemctl is-enabled snowflaked snowflake-metrics.timer", fails=True)
+
+    def test_13_no_id_was_repeated(self):
         totals = json.loads(run("snowflakectl audit --json --now now+3d /root/ids"))
         self.assertEqual((totals["ids"], totals["distinct_ids"]), (14, 14))
 
