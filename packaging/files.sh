@@ -86,6 +86,7 @@ userspace_files() {
 	manual "$1" snowflaked.conf.5
 	into "$1" setting "$TOP/etc/snowflake" packaging/config/snowflaked.conf
 	"$1" data packaging/config/snowflaked.sysusers "$PREFIX/lib/sysusers.d/snowflaked.conf"
+	"$1" data packaging/config/snowflake.tmpfiles "$PREFIX/lib/tmpfiles.d/snowflake.conf"
 	into "$1" program "$PREFIX/libexec/snowflake-id" packaging/init-store
 
 	wanted bin/snowflake-httpd || return 0

@@ -20,8 +20,8 @@ APT = "DEBIAN_FRONTEND=noninteractive apt-get -q -y"
 guest = None
 
 
-def boot(*patterns, prebuilt=False):
-    """The guest finds in /mnt the files of the build folder that match.
+def boot(*patterns, prebuilt=False, extra=()):
+    """The guest finds in /mnt the files of the build folder that match, and those of @extra.
 
     With @prebuilt, its DKMS copies a module that was built here, if that is for the same kernel.
     An emulated compiler takes minutes.
@@ -30,9 +30,8 @@ def boot(*patterns, prebuilt=False):
     folder = tap.BUILD / "test-install" / Path(sys.argv[0]).stem
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "parcel").mkdir(parents=True)
-    for pattern in patterns:
-        for path in tap.BUILD.glob(pattern):
-            shutil.copy(path, folder / "parcel")
+    for path in *extra, *(path for pattern in patterns for path in tap.BUILD.glob(pattern)):
+        shutil.copy(path, folder / "parcel")
     if prebuilt:
         module = subprocess.check_output([tap.ROOT / "selftests/vm/module", "default"], text=True)
         shutil.copy(module.strip(), folder / "parcel")
@@ -55,13 +54,6 @@ def until(condition):
 
 def slot():
     return json.loads(run("snowflaked slots --json"))
-
-
-def recipe(page, heading, index=0):
-    """A block of shell after a heading of the docs."""
-    text = (tap.ROOT / "docs" / page).read_text()
-    after = re.split(rf"(?m)^#+ {heading}$", text)[1]
-    return re.findall(r"(?ms)^```sh\n(.*?)^```", after)[index]
 
 
 class Host(unittest.TestCase):

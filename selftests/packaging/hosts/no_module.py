@@ -3,10 +3,10 @@
 """Follows docs/install.md on a host that has the units and no module."""
 import host
 import tap
-from host import APT, CONFIGURE, POST, Host, recipe, run, slot, until
+from host import APT, POST, Host, run, slot, until
+from pages import recipe
 
-SOURCE = "SNOWFLAKE_DEVICE=shm:/run/snowflake/ids"
-NEXT = f"runuser -u user env {SOURCE} snowflakectl next"
+NEXT = "runuser -u user snowflakectl next"
 
 
 def setUpModule():
@@ -15,13 +15,15 @@ def setUpModule():
 
 class NoModule(Host):
     def test_01_members_of_the_group_get_ids(self):
-        run(f"{APT} install /mnt/snowflake-id-{{daemon,tools,httpd}}_*.deb; {CONFIGURE}")
-        run(recipe("install.md", "A host with no module"))
+        commands = recipe("install.md", "A host with no module")
+        self.check(run(commands.replace("apt", APT).replace("./build", "/mnt")))
         self.assertIn("Permission denied", run(NEXT, fails=True))
         run("usermod -aG snowflake-ids user")
         self.check(run(NEXT))
         self.check(run(POST))
         run("test ! -e /dev/snowflake")
+        self.assertIn("lease_renew_total", run("curl -sSf http://127.0.0.1:7669/metrics"))
+        run("snowflakectl status")
 
     def test_02_the_timer_writes_the_metrics(self):
         self.check_metrics()
