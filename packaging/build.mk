@@ -3,8 +3,10 @@
 # PREFIX, LIBDIR and DESTDIR reach packaging/install through the environment,
 # where make puts the variables of its command line.
 TARBALL := $(B)/snowflake-$(VERSION).tar.gz
+IMAGE := $(B)/snowflake-id-image-$(VERSION).tar
+RELEASE_DIR := $(B)/release
 
-.PHONY: install install-userspace install-dkms uninstall dist deb rpm no-man-pages
+.PHONY: install install-userspace install-dkms uninstall dist deb rpm image release no-man-pages
 
 $(B)/man/%: $(wildcard docs/*.md packaging/manual/*)
 	$(call step,MAN)packaging/manual/generate $* >$@
@@ -40,3 +42,13 @@ deb: dist
 rpm: dist
 	@scripts/deps build rpm
 	@packaging/rpm $(TARBALL) $(if $(filter zookeeper,$(STORES)),--with zookeeper)
+
+image: deb
+	@scripts/deps debootstrap image
+	@packaging/image $(B)/deb $(IMAGE)
+
+# Those two need the names of whoever publishes them.
+release: image rpm clients $(if $(GO_MODULE),go-proxy) $(if $(MAVEN_GROUP),maven-bundle)
+	@packaging/release $(RELEASE_DIR) $(TARBALL) $(B)/*snowflake-id*.deb $(B)/snowflake-id-*.rpm \
+		$(B)/rpm/SRPMS/*.rpm $(IMAGE) $(CLIENTS) $(if $(GO_MODULE),$(GO_PROXY_TAR)) \
+		$(if $(MAVEN_GROUP),$(MAVEN_BUNDLE))

@@ -3,7 +3,7 @@ TESTS += $(patsubst %,selftests/packaging/%.py,install manuals versions device_k
 
 # ONLY=word runs the parts that have it in their name.
 INSTALL_PARTS := $(addprefix selftests/packaging/hosts/,debs.py containers.py rpms.py source.py \
-	runbook.py no_module.py pods.py cluster.py releases.py checkers.py)
+	runbook.py no_module.py upgrade.py releases.py checkers.py)
 
 .PHONY: test-install
 test-install: export TEST_TIMEOUT ?= 3600
