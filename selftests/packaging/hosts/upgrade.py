@@ -22,6 +22,10 @@ def setUpModule():
     host.boot("snowflake-id-*.deb", extra=Path(folder.strip()).glob("snowflake-id-*.deb"))
 
 
+def install(packages, version):
+    run(f"{APT} install --allow-downgrades /mnt/snowflake-id-{packages}_{version}_*.deb")
+
+
 class Upgrade(Host):
     def start_load(self, *commands):
         """Each unit ends at its first failure."""
@@ -31,9 +35,10 @@ class Upgrade(Host):
 
     def there_and_back(self, packages):
         for version in VERSION, OLD, VERSION:
-            run(f"{APT} install --allow-downgrades /mnt/snowflake-id-{packages}_{version}_*.deb")
+            install(packages, version)
             for unit in "snowflaked", "snowflake-httpd":
-                until(f"/proc/$(systemctl show -P MainPID {unit})/exe --version | grep -F {version}")
+                program = f"/proc/$(systemctl show -P MainPID {unit})/exe"
+                until(f"{program} --version | grep -F {version}")
             end = "snowflaked slots --json | grep -o 'end_ms[^,]*'"
             until(f"[[ $({end}) != '{run(end)}' ]]")
             run("for unit in load-{0,1}; do systemctl is-active $unit || "
@@ -42,15 +47,16 @@ class Upgrade(Host):
         run("systemctl stop 'load-*'")
 
     def test_01_with_the_module(self):
+        install("{dkms,daemon,tools,httpd}", OLD)
         # The default window would measure the emulator's speed.
-        run(f"{APT} install /mnt/snowflake-id-{{dkms,daemon,tools,httpd}}_{OLD}_*.deb; {CONFIGURE}\n"
-            "echo 'window = 60s' >>/etc/snowflake/snowflaked.conf; systemctl enable --now snowflaked")
+        run(f"{CONFIGURE}; echo 'window = 60s' >>/etc/snowflake/snowflaked.conf")
+        run("systemctl enable --now snowflaked")
         self.start_load(READ, POST)
         self.there_and_back("{dkms,daemon,tools,httpd}")
         self.assertTrue(run("modinfo -F version snowflake").startswith(VERSION))
 
     def test_02_the_released_programs_run_on_today_s_module(self):
-        run(f"{APT} install --allow-downgrades /mnt/snowflake-id-{{daemon,tools,httpd}}_{OLD}_*.deb")
+        install("{daemon,tools,httpd}", OLD)
         run("systemctl stop snowflake-httpd")
         run(recipe("install.md", "Upgrading"))
         self.assertTrue(run("cat /sys/module/snowflake/version").startswith(VERSION))
