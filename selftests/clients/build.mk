@@ -2,6 +2,7 @@
 # The stage is a folder with the drivers, and the packages as "make clients" built them.
 STAGE := $(B)/selftests/clients/stage
 STAGED := $(addprefix $(STAGE)/,driver driver.py driver.js Driver.class grant announce_clone.ko)
+STAGED += $(STAGE)/Interrupts.class
 
 $(STAGE)/driver: selftests/clients/go/driver/main.go $(call client_files,go)
 	$(call step,GO)cd $(<D) && $(GO_OFFLINE) build -o $(abspath $@) && touch $(abspath $@)
@@ -36,6 +37,6 @@ TEST_BUILD += $(CLIENTS) $(STAGED)
 TESTS += selftests/clients/device.py@default,1
 TESTS += $(addprefix selftests/clients/,frameworks.py install.py layouts.py local.py service.py)
 TESTS += $(addprefix selftests/clients/,claims.py fake.py loans.py only_python.py replicas.py)
-TESTS += selftests/clients/publish.py
+TESTS += $(addprefix selftests/clients/,only_go.py only_java.py publish.py)
 
 include selftests/clients/bench/build.mk

@@ -6,7 +6,7 @@
   <artifactId>snowflake-device</artifactId>
   <version>0.2.0</version>
   <name>snowflake-device</name>
-  <description>Unique, time-ordered 64-bit ids from /dev/snowflake</description>
+  <description>Unique, time-ordered 64-bit ids from /dev/snowflake or snowflake-httpd</description>
   <licenses>
     <license>
       <name>MIT</name>
