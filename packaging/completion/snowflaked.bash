@@ -3,7 +3,8 @@
 
 _snowflaked() {
 	local word=$2 before=$3 command='' words='' earlier
-	local commands='init run release slots who reserve delay confirm-clock confirm-clone move repair'
+	local commands='init check run release slots who reserve delay confirm-clock confirm-clone move'
+	commands+=' repair migrate'
 
 	[[ $before != = ]] || before=${COMP_WORDS[COMP_CWORD - 2]}
 	for earlier in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
@@ -19,6 +20,7 @@ _snowflaked() {
 	reserve) words='--dc --for --undo --floor --after-id --force' ;;
 	delay) words='--dc --undo --floor --after-id --force' ;;
 	repair) words='--dc --for --floor --after-id --force --header --layout' ;;
+	migrate) words='--to --to-config --watch' ;;
 	esac
 	words+=' --config --help'
 	if [[ $word != -* ]]; then
@@ -29,11 +31,11 @@ _snowflaked() {
 	fi
 
 	case $before in
-	--config | -c)
+	--config | -c | --to-config)
 		compopt -o default
 		return
 		;;
-	--floor | --after-id | --layout | --dc | --for) words='' ;;
+	--floor | --after-id | --layout | --dc | --for | --to) words='' ;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }

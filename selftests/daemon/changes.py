@@ -64,8 +64,9 @@ class Delay(Store):
             args = *command, "--after-id", FOREIGN_ID, worker
             self.assertRegex(self.refusal(*args), f"until 2053-.*layout, {SMALL}\\?.*--force")
             self.assertIn("free from 2053-", self.command(*args, "--force"))
+            self.assertRegex(self.command("delay", "--undo", worker), "from 2053-.*--force")
             before = now_ms()
-            self.command("delay", "--undo", worker)
+            self.command("delay", "--undo", "--force", worker)
             self.assertTrue(before < self.end(worker) <= now_ms() + 1)
 
     def test_so_can_that_of_init(self):
@@ -77,8 +78,23 @@ class Delay(Store):
         self.assertIn("floor 2053-", self.command(*args, "--force"))
         self.assertGreater(min(row["end_ms"] for row in self.slots().values()), 2.6e12)
         right = now_ms() + HOUR
-        self.command("delay", "--undo", "--floor", right, "0-3")
+        self.command("delay", "--undo", "--floor", right, "--force", "0-3")
         self.assertEqual(self.end(3), right)
+
+    def test_an_id_that_was_named_outlasts_a_plain_undo(self):
+        named = now_ms() + HOUR
+        after = "--after-id", small_id(named, 1, 0)
+        self.command("delay", "--floor", "now+2h", "0-3")
+        self.command("delay", *after, 0)
+        self.record_file(1, 1).unlink()
+        self.command("repair", *after, 1)
+        self.command("reserve", 2)
+        self.command("reserve", "--undo", *after, 2)
+        self.command("delay", "--undo", *after, 3)
+        self.command("delay", "--undo", "0-3")
+        self.assertEqual({self.end(worker) for worker in range(4)}, {named + 1})
+        self.command("delay", "--undo", "--force", "0-3")
+        self.assertLess(max(self.end(worker) for worker in range(4)), named)
 
     def test_undo_stops_at_what_was_granted(self):
         granted = now_ms() - HOUR
@@ -100,7 +116,8 @@ class Delay(Store):
             self.assertIn("held by web", self.refusal(*args, "0-3"))
 
     def test_no_name_can_pass_for_a_delay(self):
-        self.command("reserve", "--for", "x (delayed)", 1, status=2)
+        for name in "x (delayed)", "x (issued)":
+            self.command("reserve", "--for", name, 1, status=2)
 
 
 class Repair(Store):
@@ -148,6 +165,11 @@ class Repair(Store):
         self.assertIn("ids can repeat", self.warnings)
         self.command("delay", "--undo", "--floor", FLOOR_MS, 1)
         self.assertEqual(self.end(1), floor)
+
+    def test_an_id_does_not_lower_the_floor_below_a_grant_that_may_be_in_force(self):
+        self.truncate(1)
+        self.command("repair", "--after-id", small_id(before := now_ms(), 1, 1), 1, window="1h")
+        self.assertGreaterEqual(self.end(1), before + HOUR)
 
     def test_reservations(self):
         self.command("reserve", "--for", "billing", "1-3")
@@ -210,6 +232,54 @@ class Header(Store):
     def test_repair_makes_no_store(self):
         self.assertIn("snowflaked init", self.command(
             "repair", "--header", "--layout", SMALL, status=1, store=f"file:{self.folder}/none"))
+
+
+class Identity(Store):
+    OTHER = "0" * 32
+
+    def store_id(self, *args, **keys):
+        return re.search("^store id ([0-9a-f]{32})$", self.command(*args, **keys), re.M)[1]
+
+    def test_each_store_has_its_own_and_keeps_it(self):
+        ours = self.store_id("slots")
+        self.assertEqual(self.store_id("init"), ours)
+        self.assertEqual(self.store_id("check", worker=1, store_id=ours.upper()), ours)
+        self.assertEqual(self.slots("--all")[0, 0]["store_id"], ours)
+        self.assertNotEqual(self.store_id("init", "--layout", SMALL,
+                                          store=f"file:{self.folder}/other"), ours)
+
+    def test_store_id_refuses_another_store_and_makes_none(self):
+        missing = self.folder / "missing"
+        for args in (["init"], ["check"], ["slots"], ["reserve", 1], ["repair", 1],
+                     ["delay", "--floor", "now+1h", 1]):
+            for store in self.store, missing:
+                self.assertIn("snowflaked migrate", self.refusal(
+                    *args, store=f"file:{store}", store_id=self.OTHER, worker=1))
+        self.assertIn("snowflaked migrate", self.refusal("repair", "--header", store_id=self.OTHER))
+        self.assertFalse(missing.exists())
+        for wrong in "abc", self.OTHER + "0", "g" * 32:
+            self.assertIn("32 hex digits", self.refusal("slots", store_id=wrong))
+
+    def test_a_store_without_one_gets_one_but_not_from_check(self):
+        (self.store / "identity").unlink()
+        before = self.contents()
+        self.assertIn("no id yet", self.command("check", worker=1))
+        self.assertIn("is missing, not 0000", self.refusal("slots", store_id=self.OTHER))
+        self.assertEqual(self.contents(), before)
+        self.assertEqual(self.store_id("slots"), self.store_id("slots"))
+
+    def test_a_damaged_one_is_repaired_from_store_id(self):
+        ours = self.store_id("slots")
+        os.truncate(self.store / "identity", 30)
+        self.assertIn("repair --header", self.refusal("slots"))
+        self.assertEqual(self.store_id("repair", "--header", store_id=ours), ours)
+
+    def test_check_names_what_run_would_refuse(self):
+        self.command("reserve", "--for", "billing", 2)
+        self.assertIn("set dc and worker", self.refusal("check"))
+        self.assertIn("does not fit", self.refusal("check", worker=4))
+        self.assertIn("reserved for billing", self.refusal("check", worker=2))
+        self.assertIn(f"are {SMALL}", self.refusal("check", worker=1, layout="twitter"))
 
 
 class Pages(HostCase):

@@ -9,6 +9,7 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/state.h"
 #include "sim/sim.h"
@@ -63,7 +64,7 @@ static uint32_t worker_of(const struct host *of)
 
 static const struct record *record_of(const struct host *of)
 {
-	return &world->slots[worker_of(of)].visible.record;
+	return &world->slots[worker_of(of)].at[HOME].visible.record;
 }
 
 static bool is_ready(struct host *of)
@@ -81,7 +82,7 @@ static bool gets_ids_within(struct host *of, int64_t ms)
 /* After a crash, and with a right clock. A fixed worker waits out its window, and watches. */
 static int64_t recovery_ms(void)
 {
-	return 5 * SECOND + (kind == AUTO ? 0 : max64(window_of(host), 4 * renewal_of(host)));
+	return 5 * SECOND + (kind == AUTO ? 0 : max64(window_of(host), 3 * renewal_of(host)));
 }
 
 static struct host *add(uint32_t worker)
@@ -127,7 +128,7 @@ static void repair_under_a_running_host(void)
 	/* The admin's own machine, which has no module, and may have a slow clock. */
 	desk->skew_ms = below(2) * -30 * SECOND;
 	for (int i = 0; i < 3; i++) {
-		sim_store_damage(world, worker, below(2));
+		sim_store_damage(world, HOME, worker, below(2));
 		run(below(window_of(host) / 4));
 		expect(admin_repair(below(2) ? desk : host, worker));
 		run(window_of(host) + below(MINUTE));
@@ -142,7 +143,7 @@ static void repair_after_a_crash_with_a_slow_clock(void)
 	world->has_file_times = true;
 	host->healthy = false;
 	host_power_off(host);
-	sim_store_damage(world, worker, below(2));
+	sim_store_damage(world, HOME, worker, below(2));
 	host->skew_ms = -30 * SECOND;
 	boot(host);
 	expect(admin_repair(host, worker));
@@ -158,7 +159,7 @@ static void repair_from_a_host_with_a_shorter_window(void)
 	desk->settings.window_ms = 10 * SECOND;
 	host_kill(host);
 	host->healthy = false;
-	sim_store_damage(world, worker_of(host), false);
+	sim_store_damage(world, HOME, worker_of(host), false);
 	expect(admin_repair(desk, worker_of(host)));
 	expect(!world->slots[worker_of(host)].asserted_ms);
 }
@@ -174,7 +175,7 @@ static void move_to(uint32_t worker, bool possible)
 	run(100 * SECOND);
 	expect(!lease_is_busy(&host->lease) && possible == !host->lease.refusal[0]);
 	expect(worker_of(host) == (possible ? worker : before));
-	expect(!possible || world->slots[before].visible.record.state == RECORD_RELEASED);
+	expect(!possible || world->slots[before].at[HOME].visible.record.state == RECORD_RELEASED);
 }
 
 static void move_to_any_slot(void)
@@ -275,19 +276,19 @@ static void a_wrong_delay_is_taken_back(void)
 	uint32_t worker = worker_of(host);
 
 	expect(!change_check_floor(&change));
-	expect(!admin_delay(host, change_delay, worker, worker, change.floor_ms));
+	expect(!admin_delay(host, change_delay, worker, worker, change.floor_ms, false));
 	host->healthy = false;
 	host->settings.slot.worker = worker;
 	shut_down(host);
 	expect(admin_delay(host, below(2) ? change_delay : change_unreserve, worker, worker,
-			   change.floor_ms));
+			   change.floor_ms, false));
 	expect(!is_ready(boot(host)));
 	if (below(2))
 		host_kill(host);
 	expect(admin_undelay(host, worker));
 	if (!host->running)
 		host_start(host, false);
-	expect(gets_ids_within(host, renewal_of(host) + 5 * SECOND));
+	expect(gets_ids_within(host, 5 * SECOND));
 }
 
 static void a_wrong_floor_of_init_is_taken_back(void)
@@ -298,23 +299,23 @@ static void a_wrong_floor_of_init_is_taken_back(void)
 		.floor_ms = world->now_ms + 10000 * DAY,
 		.force = true,
 	};
-	struct sim_slot *slot = &world->slots[SLOTS];
 	struct host *first = add(SLOTS);
+	struct record record;
 
-	change_init(&change, &slot->visible.record);
-	slot->durable = slot->visible;
+	change_init(&change, &record);
+	sim_store_put(world, HOME, SLOTS, &record);
 	expect(change.header.floor_ms == world->now_ms);
 	expect(!is_ready(boot(first)));
 	expect(admin_undelay(first, SLOTS));
-	expect(gets_ids_within(first, renewal_of(first) + 5 * SECOND));
+	expect(gets_ids_within(first, 5 * SECOND));
 }
 
 static void a_delay_keeps_a_reservation(void)
 {
 	expect(admin_reserve(host, SLOTS + 4));
-	expect(!admin_delay(host, change_unreserve, SLOTS, SLOTS + 7, world->now_ms));
-	expect(admin_delay(host, change_delay, SLOTS, SLOTS + 7, world->now_ms + SECOND));
-	expect(world->slots[SLOTS + 4].visible.record.state == RECORD_RESERVED);
+	expect(!admin_delay(host, change_unreserve, SLOTS, SLOTS + 7, world->now_ms, false));
+	expect(admin_delay(host, change_delay, SLOTS, SLOTS + 7, world->now_ms + SECOND, false));
+	expect(world->slots[SLOTS + 4].at[HOME].visible.record.state == RECORD_RESERVED);
 }
 
 /* Leaves a pool of SLOTS. */
@@ -480,6 +481,165 @@ static void ahead_while_the_parameter_changes(void)
 	read_for(4 * SECOND);
 }
 
+static void an_id_that_was_named_outlasts_every_undo(void)
+{
+	int64_t id_ms = world->now_ms + 3 * HOUR;
+	uint32_t worker = SLOTS + 4;
+	const struct record *record = &world->slots[worker].at[HOME].visible.record;
+	struct change forced = { world->header, .now_ms = world->now_ms,
+				 .floor_ms = CHANGE_NO_FLOOR, .force = true };
+	struct record undone;
+
+	if (below(2))
+		expect(admin_delay(host, change_delay, SLOTS, SLOTS + 7, id_ms + below(2) * HOUR,
+				   false));
+	if (below(2))
+		expect(admin_reserve(host, worker));
+	if (below(2)) {
+		expect(admin_delay(host, below(2) ? change_delay : change_undelay, worker, worker,
+				   id_ms, true));
+	} else {
+		sim_store_damage(world, HOME, worker, false);
+		expect(admin_repair_after(host, worker, id_ms));
+	}
+	expect(admin_delay(host, change_undelay, SLOTS, SLOTS + 7, CHANGE_NO_FLOOR, false));
+	admin_unreserve(host, worker);
+	expect(admin_undelay(host, worker));
+	expect(record->tenure.end_ms >= id_ms);
+	undone = *record;
+	expect(change_undelay(&forced, &undone) == CHANGE_MADE && undone.tenure.end_ms < id_ms);
+}
+
+static void a_wrong_store_and_back(void)
+{
+	uint64_t grants = world->count.grants;
+
+	if (below(2))
+		strcpy(host->settings.store_id, SIM_STORE_ID);
+	host->configured_store = WRONG;
+	host_start(host, false);
+	run(SECOND);
+	expect(host->failed_exits == 1 && strstr(host->lease.remedy, "snowflaked migrate"));
+	host->configured_store = HOME;
+	host_start(host, false);
+	run(2 * window_of(host));
+	expect(world->count.grants == grants);
+}
+
+/* The newcomer's claim gets the very version that the holder's had. */
+static void a_restored_store_gives_out_a_version_again(void)
+{
+	struct host *holder = add(SLOTS), *newcomer = add(SLOTS);
+
+	holder->settings.slot.worker = SLOTS;
+	newcomer->settings.slot.worker = SLOTS;
+	newcomer->settings.window_ms = window_of(holder);
+	sim_store_back_up(world);
+	boot(holder);
+	sim_store_restore(world);
+	for (struct host *other = world->hosts; other < holder; other++)
+		other->healthy = false;
+	boot(newcomer)->healthy = true;
+	run(renewal_of(holder));
+	expect(world->count.conflicts && holder->fenced && !is_ready(holder));
+	expect(strstr(holder->lease.problem, "may have been repeated"));
+}
+
+static void the_store_returns(void)
+{
+	struct host *late = add(SLOTS);
+	int64_t down_ms = MINUTE + below(HOUR);
+
+	for (struct host *other = world->hosts; other < late; other++)
+		other->healthy = false;
+	sim_store_crash(world, down_ms);
+	host_boot(late);
+	run(down_ms + 5 * SECOND);
+	for (struct host *other = world->hosts; other <= late; other++) {
+		other->healthy = true;
+		expect(is_ready(other));
+	}
+	run(2 * MINUTE);
+}
+
+static struct host *fill_a_pool_of(unsigned int worker_bits, size_t hosts)
+{
+	struct world *small = world;
+
+	world = world_create(world_random(small), worker_bits, hosts);
+	world->print_logs = small->print_logs;
+	world->hurried_admin = true;
+	world_destroy(small);
+	while (world->host_count < hosts)
+		add(0)->settings.window_ms = MINUTE;
+	return world->hosts;
+}
+
+static void boot_all_and_expect_ids_within(int64_t ms)
+{
+	for (size_t i = 0; i < world->host_count; i++)
+		host_boot(&world->hosts[i]);
+	run(ms);
+	for (size_t i = 0; i < world->host_count; i++)
+		expect(is_ready(&world->hosts[i]));
+}
+
+static void every_host_of_a_full_pool_crashes(void)
+{
+	fill_a_pool_of(5, 32);
+	world->network_ms = 100;
+	boot_all_and_expect_ids_within(10 * SECOND);
+	run(below(MINUTE));
+	/* Pods have new names, and so cannot each go for the slot that it had. */
+	for (size_t i = 0, renamed = below(2); renamed && i < world->host_count; i++)
+		world->hosts[i].name[0] = 'p';
+	boot_all_and_expect_ids_within(70 * SECOND);
+}
+
+static void the_free_slots_are_adjacent(void)
+{
+	host = fill_a_pool_of(10, 20);
+	for (uint32_t worker = 20; worker < world->slot_count; worker++)
+		admin_reserve(host, worker);
+	boot_all_and_expect_ids_within(2 * SECOND);
+	expect(world->count.lists < 3 * world->host_count);
+}
+
+static void watch_for(int64_t ms)
+{
+	for (; ms > 0; ms -= 250) {
+		admin_migrate_all(host);
+		run(250);
+	}
+}
+
+static void hosts_migrate_one_at_a_time(void)
+{
+	uint64_t grants = world->count.grants;
+
+	for (struct host *other = world->hosts; other < world->hosts + world->host_count; other++) {
+		watch_for(SECOND + below(10 * SECOND));
+		other->configured_store = NEXT;
+		host_start(other, false);
+	}
+	watch_for(5 * SECOND);
+	expect(admin_migrate_all(host));
+	run(2 * window_of(host));
+	expect(world->count.grants == grants && world->count.came_over == world->host_count);
+}
+
+/* A host with worker = auto takes a slot that has come, and a fixed one waits for its own. */
+static void a_host_migrates_with_nobody_watching(void)
+{
+	admin_migrate_all(host);
+	host->configured_store = NEXT;
+	host_start(host, false);
+	run(kind == AUTO ? 2 * window_of(host) : window_of(host) / 4);
+	watch_for(SECOND);
+	run(2 * window_of(host));
+	expect(!*host->lease.problem);
+}
+
 #define DRILL(name, kinds)         \
 	{                          \
 #name, name, kinds \
@@ -511,6 +671,14 @@ static const struct drill {
 	DRILL(ahead_across_a_move, ALL),
 	DRILL(ahead_across_a_release_or_a_crash, ALL),
 	DRILL(ahead_while_the_parameter_changes, ALL),
+	DRILL(an_id_that_was_named_outlasts_every_undo, 1 << FIXED),
+	DRILL(a_wrong_store_and_back, ALL),
+	DRILL(a_restored_store_gives_out_a_version_again, 1 << FIXED),
+	DRILL(the_store_returns, SHARED),
+	DRILL(every_host_of_a_full_pool_crashes, 1 << AUTO),
+	DRILL(the_free_slots_are_adjacent, 1 << AUTO),
+	DRILL(hosts_migrate_one_at_a_time, ALL),
+	DRILL(a_host_migrates_with_nobody_watching, ALL),
 };
 
 static bool practise(const struct drill *drill, unsigned int seed, bool verbose)
@@ -527,12 +695,12 @@ static bool practise(const struct drill *drill, unsigned int seed, bool verbose)
 
 	/* The slots from SLOTS on are the drill's. */
 	for (uint32_t worker = SLOTS; worker < world->slot_count; worker++)
-		world->slots[worker].damaged = true;
+		world->slots[worker].at[HOME].damaged = true;
 	run(2 * HOUR);
 	for (int i = 0, count = kind == FILE_STORE ? 1 : 1 + below(3); i < count; i++)
 		boot(add(i))->healthy = true;
 	for (uint32_t worker = SLOTS; worker < world->slot_count; worker++)
-		world->slots[worker].damaged = false;
+		world->slots[worker].at[HOME].damaged = false;
 	host = world->hosts;
 	run(MINUTE + below(MINUTE));
 	drill->run();

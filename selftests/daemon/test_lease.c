@@ -69,14 +69,13 @@ static uint32_t worker_of(const struct host *host)
 
 static struct record *record_of(uint32_t worker)
 {
-	return &world->slots[worker].visible.record;
+	return &world->slots[worker].at[HOME].visible.record;
 }
 
 static void reserve(uint32_t worker)
 {
 	record_begin(record_of(worker), &world->header, RECORD_RESERVED, "billing");
-	world->slots[worker].visible.version = ++world->last_version;
-	world->slots[worker].durable = world->slots[worker].visible;
+	sim_store_put(world, HOME, worker, record_of(worker));
 }
 
 static void wake(struct host *host)
@@ -320,7 +319,7 @@ TEST_F(lease, damage_is_fatal_at_the_start_and_retried_later)
 TEST_F(lease, a_store_that_went_back_stops_ids_across_restarts)
 {
 	struct host *host = boot(add("a", 1));
-	struct sim_slot *slot = &world->slots[1];
+	struct sim_key *slot = &world->slots[1].at[HOME];
 	struct stored backup = slot->visible;
 
 	run(WINDOW);
@@ -348,11 +347,24 @@ TEST_F(lease, a_claim_inside_our_window_shows_that_the_store_went_back)
 
 	world->promise_void = true;
 	host->paused_until_ms = world->now_ms + 4 * SECOND;
-	world->slots[1].visible = (struct stored){ .version = ++world->last_version };
+	sim_store_put(world, HOME, 1, &(struct record){ 0 });
 	boot(add("b", 1));
 	run(4 * SECOND);
 	EXPECT_SAID(host, "the store went back");
 	EXPECT_NE(SNOWFLAKE_STATE_READY, module_read(host));
+}
+
+TEST_F(lease, a_release_that_finds_its_time_taken_says_so)
+{
+	struct host *host = boot(add("a", 1));
+
+	world->promise_void = true;
+	host_kill(host);
+	sim_store_put(world, HOME, 1, &(struct record){ 0 });
+	boot(add("b", 1));
+	release(host);
+	EXPECT_SAID(host, "ids may have been repeated");
+	EXPECT_EQ(RECORD_HELD, record_of(1)->state);
 }
 
 TEST_F(lease, another_epoch_is_refused_with_both)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The stored header, memo and record: whatever decodes is safe to print, and encodes to the same text. */
+/* The stored values: whatever decodes is safe to print, and encodes to the same text. */
 #include <stdio.h>
 
 #include "../../userspace/daemon/record/codec.h"
@@ -20,6 +20,7 @@ static void decode(const char *text, size_t len)
 	char again[CODEC_SIZE];
 	struct store_header header;
 	char *terminated = strndup(text, len);
+	struct store_identity identity;
 	struct store_memo memo;
 	struct record record;
 
@@ -27,6 +28,8 @@ static void decode(const char *text, size_t len)
 	codec_salvage_record(terminated, &record);
 	check_tenure(&record.tenure);
 	free(terminated);
+	if (!codec_decode_identity(text, len, &identity))
+		assert(codec_encode_identity(again, &identity) == len && !memcmp(again, text, len));
 	if (!codec_decode_memo(text, len, &memo))
 		assert(codec_encode_memo(again, &memo) == len && !memcmp(again, text, len));
 	if (!codec_decode_header(text, len, &header)) {

@@ -9,11 +9,11 @@
  * killed, hosts lose power or are cloned, writes are lost, late, or visible
  * without being durable, and the record is lost and repaired.
  *
- * Repair rests on two assumptions, which docs/fleet.md states: its floor is no
+ * Repair rests on two assumptions, which docs/protocol.md states: its floor is no
  * earlier than the lost end, and a holder can tell by its uptime whether another
  * host has had the time to take the slot.
  *
- * Each BREAK_* takes out part of a rule of docs/fleet.md.
+ * Each BREAK_* takes out part of a rule of docs/protocol.md.
  */
 #ifndef WRITES
 #define WRITES 4

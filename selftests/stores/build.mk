@@ -13,7 +13,7 @@ $(STORE_TEST_TOOLS): $(B)/%: $(B)/obj/%.o $(COMMON_A) $(LIB_A)
 TEST_BUILD += $(STORE_TEST_TOOLS)
 TEST_BUILD += $(B)/selftests/stores/client $(B)/selftests/stores/client-file-only
 TESTS += $(patsubst %,selftests/stores/%.py,etcd zookeeper postgresql pgbouncer file urls old_libraries)
-TESTS += $(patsubst %,selftests/stores/%.py,fleet soak service upgrade)
+TESTS += $(patsubst %,selftests/stores/%.py,fleet soak service upgrade migrate mishaps)
 
 # The released snowflaked, for upgrade.py. Today's libsnowflake lets it run on shm:, with no guest.
 RELEASED := ab70e1e
@@ -54,6 +54,6 @@ bench-stores: $(B)/selftests/stores/client
 
 BENCHES += bench-stores
 
-$(B)/selftests/fuzz/record: $(call objects,userspace/daemon/record/codec.c)
+$(B)/selftests/fuzz/record: $(call objects,$(wildcard userspace/daemon/record/*.c))
 $(B)/selftests/fuzz/store_url: $(STORE_OBJS) $(COMMON_A)
 FUZZ_LIBS_store_url = $(STORE_LIBS)

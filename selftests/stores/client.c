@@ -80,6 +80,8 @@ static void print_record(void *context, struct slot slot, const struct record *r
 
 static enum store_result run(struct store *store, const char *command)
 {
+	/* What the next swap expects to replace, after "over". */
+	static struct record old, *replaced;
 	uint64_t version = STORE_NO_VERSION;
 	struct store_header header = { 0 };
 	struct record record = { 0 };
@@ -104,6 +106,12 @@ static enum store_result run(struct store *store, const char *command)
 	}
 	if (!strcmp(command, "list"))
 		return store_list(store, number(), print_record, NULL);
+	if (!strcmp(command, "over")) {
+		take_record(&record);
+		old = record;
+		replaced = &old;
+		return STORE_OK;
+	}
 
 	slot = take_slot();
 	if (!strcmp(command, "get")) {
@@ -113,7 +121,8 @@ static enum store_result run(struct store *store, const char *command)
 	}
 	version = strtoull(field(), NULL, 10);
 	take_record(&record);
-	result = store_swap(store, slot, &record, &version);
+	result = store_swap(store, slot, replaced, &record, &version);
+	replaced = NULL;
 	print_record(NULL, slot, NULL, version);
 	return result;
 }

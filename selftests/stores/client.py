@@ -138,7 +138,9 @@ class Client:
     def list(self, dc: int) -> Answer:
         return self.call("list", dc)
 
-    def swap(self, slot: Slot, version: int, record: Record) -> Answer:
+    def swap(self, slot: Slot, version: int, record: Record, over: Record | None = None) -> Answer:
+        if over:
+            self.call("over", *over.fields())
         return self.call("swap", *slot, version, *record.fields())
 
     def get_eventually(self, slot: Slot) -> Answer:

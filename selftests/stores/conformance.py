@@ -102,6 +102,16 @@ class EveryStore:
         self.assertEqual((answer.version, answer.record), (versions[-1], held()))
         self.assertEqual(self.client.get((1, 1)).record, Record())
 
+    def test_the_right_version_with_other_content_conflicts(self):
+        """As after a restore from a backup, when versions come again."""
+        longest = SAMPLE_RECORDS[2]
+        for old, new in (Record(), held("it's \\")), (held("it's \\"), longest), (longest, held()):
+            version = self.client.get(SLOT).version if old != Record() else self.ready()
+            for wrong in held("other"), old._replace(renew_ms=7):
+                self.expect(self.client.swap(SLOT, version, new, over=wrong), "conflict")
+            self.assertEqual(self.client.get(SLOT).record, old)
+            self.expect(self.client.swap(SLOT, version, new, over=old))
+
     def test_racing_writers_lose_no_update(self):
         self.ready()
 

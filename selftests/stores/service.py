@@ -5,29 +5,19 @@ import os
 import pwd
 import shutil
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
 import servers
 import tap
 from machine import Machine
-from shm_host import LAYOUT, ShmHost, now_ms, worker_of
+from shm_host import LAYOUT, FleetCase, now_ms, worker_of
 from waiting import wait_for
 
 
-class Case(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self.folder.chmod(0o755)
-
+class Case(FleetCase):
     def host(self, name, **keys):
-        host = ShmHost(self.folder, name, **{"store": f"file:{self.folder}/store", **keys})
-        self.addCleanup(host.kill)
-        return host
-
-    def until_said(self, host, text):
-        wait_for(text, lambda: text in host.log.read_text())
+        return super().host(name, **{"store": f"file:{self.folder}/store", **keys})
 
 
 class Defaults(Case):
@@ -48,7 +38,7 @@ class Defaults(Case):
             fixed = self.host(f"fixed{worker}", store=server.url("store"), worker=worker)
             fixed.start(window=window)
             fixed.take_id()
-            self.until_said(fixed, f"worker {worker}")
+            fixed.until_said(f"worker {worker}")
             self.assertEqual("no ids for up to a window, 10 min" in fixed.log.read_text(), warned)
 
         elsewhere = self.host("dcs", store=server.url("store"), layout="twitter")

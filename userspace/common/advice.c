@@ -146,9 +146,10 @@ static bool is_up_to_daemon(const struct snowflake_info *info)
 	return info->state != SNOWFLAKE_STATE_READY && info->state != SNOWFLAKE_STATE_OUT_OF_RANGE;
 }
 
-static struct advice quote_daemon(const char *note)
+static struct advice quote_daemon(const struct note *note)
 {
-	return advise(TEXT("snowflaked says: %s", note), "do as it says; its log has more");
+	return advise(TEXT("snowflaked says: %s", note->problem),
+		      *note->remedy ? note->remedy : "see its log");
 }
 
 static struct advice explain_by_state(const struct snowflake_info *info)
@@ -193,11 +194,13 @@ static struct advice explain_by_state(const struct snowflake_info *info)
 struct advice explain_state(const struct snowflake_info *info)
 {
 	struct advice advice = explain_by_state(info);
-	char note[NOTE_SIZE];
-	bool daemon_runs = is_up_to_daemon(info) && note_read(note);
+	struct note note;
+	bool daemon_runs = is_up_to_daemon(info) && note_read(&note);
 
-	if (daemon_runs && *note)
-		return quote_daemon(note);
+	if (grant_is_fenced(info))
+		return advise(TEXT(FENCE_PROBLEM, TIME_TEXT(info->not_after_ms)), FENCE_REMEDY);
+	if (daemon_runs && *note.problem)
+		return quote_daemon(&note);
 	if (daemon_runs && info->state != SNOWFLAKE_STATE_CLOCK_BEHIND)
 		return advise(advice.problem, "snowflaked is running; if this lasts, see its log");
 	return advice;
@@ -206,7 +209,7 @@ struct advice explain_state(const struct snowflake_info *info)
 size_t explain_warnings(const struct snowflake_info *info, struct advice warnings[MAX_WARNINGS])
 {
 	struct advice *next = warnings;
-	char note[NOTE_SIZE];
+	struct note note;
 
 	if (snowflake_source_kind(NULL) == SNOWFLAKE_SOURCE_LOCAL)
 		*next++ = advise(
@@ -222,7 +225,7 @@ size_t explain_warnings(const struct snowflake_info *info, struct advice warning
 			TEXT("the clock was set back, and ids are %s ahead of it, as max_ahead_ms=%u allows",
 			     DURATION_TEXT(ahead_ms(info)), info->max_ahead_ms),
 			"none is needed: the clock catches up; if this recurs, find what steps it");
-	if (!is_up_to_daemon(info) && note_read(note) && *note)
-		*next++ = quote_daemon(note);
+	if (!is_up_to_daemon(info) && note_read(&note) && *note.problem)
+		*next++ = quote_daemon(&note);
 	return (size_t)(next - warnings);
 }

@@ -7,9 +7,15 @@
 #include "util.h"
 
 struct advice {
-	char problem[NOTE_SIZE + 32];
+	char problem[1024 + 32];
 	char remedy[400];
 };
+
+/* For a grant that is fenced. The problem takes the grant's end. */
+#define FENCE_PROBLEM \
+	"the store went back: it has lost a window up to %s, so ids have stopped and may have been repeated"
+#define FENCE_REMEDY \
+	"once every host has stopped its ids or one window has passed, stop snowflaked, run 'snowflaked release' and start it again; repeat any lost reserve or delay first"
 
 /* Copies both. */
 struct advice advise(const char *problem, const char *remedy);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "note.h"
+#include "util.h"
 #include "text/text.h"
 
 #include <fcntl.h>
@@ -9,6 +10,38 @@
 #include <unistd.h>
 
 #include <libsnowflake.h>
+
+struct note note_of(const char *problem, const char *remedy)
+{
+	struct note note;
+
+	snprintf(note.problem, sizeof(note.problem), "%.*s", (int)strcspn(problem, "\n"), problem);
+	snprintf(note.remedy, sizeof(note.remedy), "%.*s", (int)strcspn(remedy, "\n"), remedy);
+	return note;
+}
+
+void note_format(char text[NOTE_SIZE], const struct note *note)
+{
+	if (*note->problem)
+		snprintf(text, NOTE_SIZE, NOTE_FORMAT "%s; %s\n%s\n", note->problem, note->remedy,
+			 note->remedy);
+	else
+		snprintf(text, NOTE_SIZE, NOTE_FORMAT "\n");
+}
+
+static struct note parse(char *lines)
+{
+	char *sentence = strsep(&lines, "\n"), *remedy = lines ? strsep(&lines, "\n") : "";
+	const char *ending = TEXT("; %s", remedy);
+	size_t len = strlen(sentence);
+
+	/* A reader may also catch the file between two notes. */
+	if (!*remedy || len < strlen(ending) ||
+	    strcmp(sentence + len - strlen(ending), ending) != 0)
+		return note_of(sentence, "");
+	sentence[len - strlen(ending)] = '\0';
+	return note_of(sentence, remedy);
+}
 
 char *note_path(char path[PATH_MAX], const char *runtime_dir)
 {
@@ -21,13 +54,12 @@ char *note_path(char path[PATH_MAX], const char *runtime_dir)
 	return path;
 }
 
-bool note_read(char text[NOTE_SIZE])
+bool note_read(struct note *note)
 {
 	const char *folder = getenv("SNOWFLAKE_RUNTIME_DIR");
 	/* Only a write lock conflicts with this, and only the file's writer can take one. */
 	struct flock lock = { .l_type = F_RDLCK };
 	char path[PATH_MAX], file[NOTE_SIZE] = "";
-	char *sentence = file + strlen(NOTE_FORMAT);
 	bool live;
 	int fd;
 
@@ -40,8 +72,9 @@ bool note_read(char text[NOTE_SIZE])
 	       lock.l_type == F_WRLCK;
 	close(fd);
 
-	/* The sentence may quote a server, whose words must not steer a terminal. */
-	sentence[strcspn(sentence, "\n")] = '\0';
-	snprintf(text, NOTE_SIZE, "%s", live ? make_printable(sentence) : "");
+	*note = live ? parse(file + strlen(NOTE_FORMAT)) : note_of("", "");
+	/* It may quote a server, whose words must not steer a terminal. */
+	make_printable(note->problem);
+	make_printable(note->remedy);
 	return live;
 }

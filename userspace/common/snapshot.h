@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include <libsnowflake.h>
 
@@ -34,6 +35,14 @@ static inline bool is_missing(int err)
 static inline bool has_grant(const struct snowflake_info *info)
 {
 	return info->flags & SNOWFLAKE_INFO_GRANTED;
+}
+
+/* When its store goes back, snowflaked leaves an empty grant with a token that starts so. */
+#define FENCE_MARK "wentback"
+
+static inline bool grant_is_fenced(const struct snowflake_info *info)
+{
+	return !memcmp(info->token, FENCE_MARK, strlen(FENCE_MARK));
 }
 
 static inline bool grant_has_end(const struct snowflake_info *info)

@@ -53,6 +53,19 @@ static bool parse_host(struct config *config, const struct key *key, const char 
 	return parse_string(config, key, value);
 }
 
+static bool parse_store_id(struct config *config, const struct key *key, const char *value)
+{
+	if (strlen(value) != STORE_ID_SIZE - 1 || value[strspn(value, "0123456789abcdefABCDEF")])
+		return reject(
+			config,
+			"%s must be the 32 hex digits that 'snowflaked slots' prints, not '%.80s'",
+			key->name, value);
+	parse_string(config, key, value);
+	for (char *c = config->store_id; *c; c++)
+		*c = tolower((unsigned char)*c);
+	return true;
+}
+
 int64_t config_ordinal(const char *hostname)
 {
 	size_t end = strcspn(hostname, "."), start = end;
@@ -109,6 +122,7 @@ static bool parse_policy(struct config *config, const struct key *key, const cha
 
 static const struct key keys[] = {
 	{ KEY(store), parse_string },
+	{ KEY(store_id), parse_store_id },
 	{ KEY(store_user), parse_string },
 	{ KEY(store_password), parse_string },
 	{ KEY(store_password_file), parse_path },
@@ -139,7 +153,7 @@ void config_destroy(struct config *config)
 {
 	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
 		if (key->parse == parse_string || key->parse == parse_path ||
-		    key->parse == parse_host)
+		    key->parse == parse_host || key->parse == parse_store_id)
 			free(*(char **)field(config, key));
 	}
 	config_init(config);

@@ -16,6 +16,7 @@
 /* One field a key. A string that was not given is NULL, and a duration 0. */
 struct config {
 	char *store;
+	char *store_id; /* in lower case */
 	char *store_user;
 	char *store_password;
 	char *store_password_file;

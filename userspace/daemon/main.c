@@ -18,6 +18,8 @@ struct command {
 static const struct command commands[] = {
 	{ "init", init_command, NULL, " [--floor TIME | --after-id ID] [--force] [--layout LAYOUT]",
 	  "create the store; no id will be older than the floor (default: now)" },
+	{ "check", check_command, NULL, "",
+	  "test the configuration, the login, the store's id and the layout; write nothing" },
 	{ "run", run_command, NULL, " [--release]",
 	  "claim a slot and keep renewing it; with --release, free it when told to stop" },
 	{ "release", release_command, NULL, "",
@@ -41,6 +43,8 @@ static const struct command commands[] = {
 	{ "repair", repair_command, "workers",
 	  " [--dc N] [--for NAME] [--floor TIME | --after-id ID] [--force] WORKERS... | --header [--layout LAYOUT]",
 	  "replace lost records, or the header" },
+	{ "migrate", migrate_command, NULL, " --to URL [--to-config FILE] [--watch]",
+	  "move each slot that no host holds to a new store; with --watch, until all have moved" },
 };
 
 static void print_help(void)
@@ -95,7 +99,10 @@ int main(int argc, char **argv)
 		{ "--json", .flag = &args.json },
 		{ "--layout", .value = &args.layout },
 		{ "--release", .flag = &args.release, .exact = true },
+		{ "--to", .value = &args.to, .exact = true },
+		{ "--to-config", .value = &args.to_config, .exact = true },
 		{ "--undo", .flag = &args.undo },
+		{ "--watch", .flag = &args.watch, .exact = true },
 		{ 0 },
 	};
 	const struct command *command;

@@ -17,7 +17,7 @@
 struct config config;
 struct store *store;
 
-static void read_config(const char *given)
+static void read_config(struct config *into, const char *given)
 {
 	const char *path = given ? given : CONFIG_PATH;
 	size_t length;
@@ -30,21 +30,22 @@ static void read_config(const char *given)
 		return;
 	if (err)
 		die("cannot read %s: %s", path, strerror(-err));
-	valid = config_parse(&config, text, length);
-	conf_export(text, length);
+	valid = config_parse(into, text, length);
+	if (into == &config)
+		conf_export(text, length);
 	free(text);
 	if (!valid)
-		die("%s, %s", path, config.error);
+		die("%s, %s", path, into->error);
 }
 
-static void read_password(void)
+static void read_password(struct config *into)
 {
-	const char *path = config.store_password_file;
+	const char *path = into->store_password_file;
 	char *text, *line;
 	size_t length;
 	int err;
 
-	if (config.store_password)
+	if (into->store_password)
 		die("set store_password or store_password_file, not both");
 	err = file_read(path, CONFIG_SIZE_MAX, &text, &length);
 	if (err)
@@ -52,9 +53,9 @@ static void read_password(void)
 	if (strcspn(text, "\r\n") == strlen(text) && strlen(text) < length)
 		die("store_password_file %s has a NUL byte; save it as UTF-8, not UTF-16", path);
 	line = strncmp(text, CONFIG_BOM, strlen(CONFIG_BOM)) ? text : text + strlen(CONFIG_BOM);
-	config.store_password = must(strndup(line, strcspn(line, "\r\n")));
+	into->store_password = must(strndup(line, strcspn(line, "\r\n")));
 	free(text);
-	if (!*config.store_password)
+	if (!*into->store_password)
 		die("the first line of store_password_file %s is empty", path);
 }
 
@@ -63,21 +64,47 @@ static void set_default(char **string, const char *head, const char *tail)
 	*string = *string ?: must_format("%s%s", head, tail);
 }
 
+static struct store *open_url(const char *url, struct config *keys,
+			      char message[STORE_MESSAGE_SIZE])
+{
+	struct store_options options = {
+		.url = url,
+		.user = keys->store_user,
+		.tls_ca = keys->store_tls_ca,
+		.tls_cert = keys->store_tls_cert,
+		.tls_key = keys->store_tls_key,
+		.timeout_ms = keys->store_timeout	   ?:
+				      config.store_timeout ?:
+							     5000,
+	};
+
+	if (keys->store_password_file)
+		read_password(keys);
+	options.password = keys->store_password;
+	return store_open(&options, message);
+}
+
+struct store *setup_new_store(const char *url, const char *path)
+{
+	static struct config keys;
+	char message[STORE_MESSAGE_SIZE];
+	struct store *opened;
+
+	config_init(&keys);
+	if (path)
+		read_config(&keys, path);
+	opened = open_url(url, &keys, message);
+	if (!opened)
+		die("--to: %s", message);
+	return opened;
+}
+
 static void open_store(const char *path)
 {
-	const struct store_options options = {
-		.url = config.store,
-		.user = config.store_user,
-		.password = config.store_password,
-		.tls_ca = config.store_tls_ca,
-		.tls_cert = config.store_tls_cert,
-		.tls_key = config.store_tls_key,
-		.timeout_ms = config.store_timeout ? config.store_timeout : 5000,
-	};
 	const char *variable = getenv("SNOWFLAKE_STORE");
 	char message[STORE_MESSAGE_SIZE];
 
-	store = store_open(&options, message);
+	store = open_url(config.store, &config, message);
 	if (store)
 		return;
 	if (variable && *variable)
@@ -92,11 +119,9 @@ void setup_config(const char *path)
 	struct utsname host;
 
 	config_init(&config);
-	read_config(path);
+	read_config(&config, path);
 	if (!config_read_environment(&config))
 		die("%s", config.error);
-	if (config.store_password_file)
-		read_password();
 
 	uname(&host);
 	set_default(&config.hostname, host.nodename, "");

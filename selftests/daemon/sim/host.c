@@ -7,7 +7,6 @@
 #include "sim.h"
 
 #define RESTART_MS 1000
-#define NETWORK_MS 15
 
 static void log_for_host(const struct lease *lease, int priority, const char *text)
 {
@@ -18,8 +17,18 @@ static void log_for_host(const struct lease *lease, int priority, const char *te
 	world->count.adoptions += !strncmp(text, "adopted", 7);
 	world->count.twins += !strncmp(text, "a copy", 6);
 	world->count.give_backs += !strncmp(text, "giving back", 11);
-	world->count.resumes += !strncmp(text, "the record was repaired", 23);
+	if (!strncmp(text, "the record was repaired", 23)) {
+		struct sim_slot *slot = &world->slots[lease->term.slot.worker];
+
+		world->count.resumes++;
+		/* A named id that the holder is past is its own affair. */
+		if (slot->named_ms <= max64(host_clock_ms(host), host->module.core.last_ms) + 1)
+			slot->named_ms = 0;
+	}
+	world->count.wrong_stores += !strncmp(text, "this host's grant came", 22);
 	if (!strncmp(text, "the store went back", 19)) {
+		if (host->store == WRONG)
+			world_violate(world, "%s stopped its ids over a wrong store", host->name);
 		world->count.fences++;
 		host->fenced = true;
 	}
@@ -91,6 +100,7 @@ void host_start(struct host *host, bool release_only)
 	struct lease_settings settings = host->settings;
 
 	host_kill(host);
+	host->store = host->configured_store;
 	settings.release_only = release_only;
 	lease_destroy(&host->lease);
 	if (lease_init(&host->lease, &settings, host->world->header.worker_bits))
@@ -196,7 +206,8 @@ static void step(struct host *host)
 	else if (host->action == LEASE_DONE || host->action == LEASE_FAILED)
 		exited(host);
 	else
-		advance_in(host, world_below(world, host->action < LEASE_HEADER ? 2 : NETWORK_MS));
+		advance_in(host,
+			   world_below(world, host->action < LEASE_HEADER ? 2 : world->network_ms));
 }
 
 void host_advance(struct host *host)
@@ -218,6 +229,6 @@ void host_advance(struct host *host)
 	} else {
 		host->performed = true;
 		sim_store_call(host);
-		advance_in(host, world_below(world, NETWORK_MS));
+		advance_in(host, world_below(world, world->network_ms));
 	}
 }

@@ -85,12 +85,19 @@ static int set_grant(struct host *host, struct snowflake_set *set)
 		return err;
 	if (set->flags & SNOWFLAKE_SET_REWIND)
 		module->last_id = 0;
-	if (before.granted && !memcmp(before.token, set->token, sizeof(set->token))) {
+	if (before.granted && token_same(before.token, set->token)) {
+		bool stamps = memcmp(before.token, set->token, sizeof(set->token));
+
 		if (set->worker != before.worker || set->not_before_ms != before.not_before_ms ||
-		    set->not_after_ms > before.not_after_ms)
-			world_violate(host->world, "%s set a token again, and not to shorten",
+		    (set->not_after_ms > before.not_after_ms && !stamps))
+			world_violate(host->world,
+				      "%s set a token again, and not to shorten or stamp it",
 				      host->name);
-		window_cut(host, &before, set->not_after_ms);
+		host->world->count.restamps += stamps;
+		if (stamps)
+			window_extend(host);
+		else
+			window_cut(host, &before, set->not_after_ms);
 		return 0;
 	}
 	if (before.granted)

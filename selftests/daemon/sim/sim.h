@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A fleet in one process: the real lease machine and generator on each host, one
- * store, and a queue of events in virtual time. Every choice comes from the
+ * A fleet in one process: the real lease machine and generator on each host, its
+ * stores, and a queue of events in virtual time. Every choice comes from the
  * seed, so a run can be repeated exactly.
  */
 #ifndef SIM_H
@@ -10,12 +10,21 @@
 #include "core/core.h"
 #include "daemon/lease/change.h"
 #include "daemon/lease/lease.h"
+#include "daemon/lease/token.h"
 
 #define SIM_EPOCH_MS 1288834974657LL
 /* True time when a world begins, which is also its store's floor. */
 #define SIM_START_MS 1800000000000LL
 #define SIM_DC	     1
+#define SIM_STORE_ID "1d000000000000000000000000000000"
 #define SIM_LOG_SIZE 8192
+
+enum sim_store {
+	HOME,
+	NEXT, /* the one that migrate makes */
+	STORES,
+	WRONG = STORES, /* another fleet's, in which every slot is unused */
+};
 
 struct module {
 	struct sf_core core;
@@ -28,6 +37,9 @@ struct host {
 	struct world *world;
 	struct lease_settings settings;
 	char name[24];
+	enum sim_store store, configured_store; /* the second is for the next daemon */
+	unsigned int era; /* of its last acknowledged write */
+	int64_t starved_since_ms;
 	bool powered, running;
 	bool reboot_after_release;
 	bool idle; /* nobody reads ids */
@@ -54,6 +66,7 @@ struct window {
 	int64_t lent_end_ms; /* it cannot be cut before this */
 	uint8_t token[SNOWFLAKE_TOKEN_SIZE];
 	char host[24];
+	unsigned int era; /* of the last write that it rests on */
 	bool copied; /* an untold copy of a VM shares it, so nothing is promised */
 };
 
@@ -62,12 +75,19 @@ struct stored {
 	uint64_t version;
 };
 
-struct sim_slot {
+/* A slot's record in one store. */
+struct sim_key {
 	struct stored visible, durable;
+	uint64_t last_version;
 	int64_t written_ms; /* the file's time */
 	bool damaged;
 	int64_t spared_until_ms; /* see sim_store_damage() */
 	struct store_remains remains;
+};
+
+struct sim_slot {
+	struct sim_key at[STORES], backup;
+	int64_t named_ms; /* the latest --after-id of a command that succeeded */
 	bool foreign_runs; /* another generator uses the slot, in its newest window with no token */
 	int64_t asserted_ms; /* the latest floor that the admin gave for a true reason */
 	struct window *windows;
@@ -85,10 +105,18 @@ enum write_fate {
 	WRITE_FATES,
 };
 
+struct world;
+
 struct late_write {
+	enum sim_store store;
 	uint32_t worker;
-	struct stored stored;
-	bool by_admin;
+	struct stored replaced;
+	struct record record;
+	bool by_admin, not_durable;
+	int64_t named_ms;
+	/* Called if it lands. */
+	void (*then)(struct world *world, const struct late_write *write);
+	struct stored awaited; /* for migrate */
 	int64_t watch_ms; /* it is made only after this long */
 };
 
@@ -106,7 +134,9 @@ struct world {
 	struct store_header header;
 	struct sim_slot *slots;
 	uint32_t slot_count;
-	uint64_t last_version;
+	struct store_identity identities[STORES + 1];
+	bool gives_ids; /* a store with no id gets one at its next use */
+	unsigned int era; /* how often the store was restored. A restore voids what it has lost. */
 	int64_t memo_window_ms;
 	bool has_file_times;
 	struct host *hosts;
@@ -115,6 +145,7 @@ struct world {
 	size_t event_count, event_room;
 	uint64_t event_order;
 
+	int64_t network_ms; /* the longest that a message takes each way */
 	int64_t store_down_until_ms;
 	enum store_result damage; /* what every call to the store gives, unless STORE_OK */
 	enum write_fate next_write; /* for one write */
@@ -127,10 +158,11 @@ struct world {
 	void (*interfere)(struct host *host);
 	void *context;
 
-	struct {
+	struct counts {
 		uint64_t reads, writes, grants, adoptions, twins, fences, late_writes_landed;
 		uint64_t give_backs, resumes, repairs, undelays, untold, ids_ahead;
 		uint64_t loans, loans_overtaken;
+		uint64_t named, restamps, wrong_stores, handed_over, came_over, lists, conflicts;
 	} count;
 	char violation[256]; /* the first broken invariant, or empty */
 };
@@ -194,11 +226,17 @@ void window_check_record(struct world *world, uint32_t worker);
 bool admin_reserve(struct host *host, uint32_t worker);
 /* Stops the other generator first. */
 bool admin_unreserve(struct host *host, uint32_t worker);
-/* @apply is change_delay, or change_unreserve as people used it for that. */
+/* @apply is change_delay, change_undelay, or change_unreserve as people used it for a delay. */
 bool admin_delay(struct host *host, change_fn *apply, uint32_t first, uint32_t last,
-		 int64_t floor_ms);
+		 int64_t floor_ms, bool after_id);
 bool admin_undelay(struct host *host, uint32_t worker);
-bool admin_repair(struct host *host, uint32_t worker);
+/* @id_ms is for --after-id, or CHANGE_NO_FLOOR. A floor that the docs ask for takes its place. */
+bool admin_repair_after(struct host *host, uint32_t worker, int64_t id_ms);
+#define admin_repair(host, worker) admin_repair_after(host, worker, CHANGE_NO_FLOOR)
+/* What migrate does to one slot. It may be killed at any point. True if the slot has moved. */
+bool admin_migrate(struct host *host, uint32_t worker);
+/* A round of migrate --watch. True once it has finished. */
+bool admin_migrate_all(struct host *host);
 /* Does what the daemon's log asks for. */
 void admin_attend(struct host *host);
 
@@ -208,7 +246,16 @@ void sim_store_delay_write(struct host *host);
 void sim_store_write_later(struct world *world, struct late_write write);
 void sim_store_land(struct world *world, struct late_write *write);
 /* With @legible, the state and the tenure can still be read. */
-void sim_store_damage(struct world *world, uint32_t worker, bool legible);
+void sim_store_damage(struct world *world, enum sim_store store, uint32_t worker, bool legible);
+/* Writes behind everybody's back. */
+void sim_store_put(struct world *world, enum sim_store store, uint32_t worker,
+		   const struct record *record);
+/* Of HOME. Versions come again after a restore. */
+void sim_store_back_up(struct world *world);
+void sim_store_restore(struct world *world);
 void sim_store_crash(struct world *world, int64_t down_ms);
+
+/* recovery.c. Call it often for a host with a right clock: it must not go without ids for long. */
+void recovery_check(struct host *host);
 
 #endif /* SIM_H */

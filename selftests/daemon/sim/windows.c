@@ -19,25 +19,43 @@ static bool is_foreign(const struct window *window)
 
 static bool is_promised(const struct world *world, const struct window *window)
 {
-	return window->start_ms < window->end_ms && !window->copied && !world->promise_void;
+	return window->start_ms < window->end_ms && !window->copied && window->era == world->era &&
+	       !world->promise_void;
+}
+
+/* The durable record of the slot in @store, unless that is closed or lost. */
+static const struct record *open_record(const struct sim_slot *slot, enum sim_store store)
+{
+	const struct sim_key *key = &slot->at[store];
+
+	return key->damaged || record_is_closed(&key->durable.record) ? NULL : &key->durable.record;
 }
 
 static void check_stored(struct world *world, uint32_t worker, const struct window *window)
 {
 	const struct sim_slot *slot = &world->slots[worker];
+	const struct record *record = open_record(slot, HOME) ?: open_record(slot, NEXT);
 
-	if (is_promised(world, window) && !is_foreign(window) && !slot->damaged &&
-	    window->end_ms > slot->durable.record.tenure.end_ms)
+	if (record && is_promised(world, window) && !is_foreign(window) &&
+	    window->end_ms > record->tenure.end_ms)
 		world_violate(world, "the record of worker %u ends %lld ms before a window of %s",
-			      worker,
-			      (long long)(window->end_ms - slot->durable.record.tenure.end_ms),
+			      worker, (long long)(window->end_ms - record->tenure.end_ms),
 			      window->host);
 }
 
 void window_check_record(struct world *world, uint32_t worker)
 {
-	for (size_t i = 0; i < world->slots[worker].window_count; i++)
-		check_stored(world, worker, &world->slots[worker].windows[i]);
+	const struct sim_slot *slot = &world->slots[worker];
+	const struct record *record = open_record(slot, HOME) ?: open_record(slot, NEXT);
+
+	if (open_record(slot, HOME) && open_record(slot, NEXT))
+		world_violate(world, "worker %u is open in both stores", worker);
+	if (record && record_next_start(record, &world->header) < slot->named_ms)
+		world_violate(world,
+			      "the record of worker %u ends before an id that the admin named",
+			      worker);
+	for (size_t i = 0; i < slot->window_count; i++)
+		check_stored(world, worker, &slot->windows[i]);
 }
 
 static void check(struct world *world, uint32_t worker, const struct window *ours)
@@ -52,12 +70,12 @@ static void check(struct world *world, uint32_t worker, const struct window *our
 	for (size_t i = 0; i < slot->window_count; i++) {
 		const struct window *other = &slot->windows[i];
 
-		if (other == ours || other->copied)
+		if (other == ours || other->copied || other->era != ours->era)
 			continue;
 		if (max64(ours->start_ms, other->start_ms) < min64(ours->end_ms, other->end_ms))
 			world_violate(world, "windows of %s and %s overlap in worker %u",
 				      ours->host, other->host, worker);
-		if (!is_foreign(ours) && !memcmp(ours->token, other->token, sizeof(ours->token)))
+		if (!is_foreign(ours) && token_same(ours->token, other->token))
 			world_violate(world, "%s installed a token a second time", ours->host);
 	}
 }
@@ -81,7 +99,7 @@ void window_open(struct host *host)
 	memcpy(window->token, core->token, sizeof(window->token));
 	memcpy(window->host, host->name, sizeof(window->host));
 	for (size_t i = 0; i < ARRAY_SIZE(host->copied_tokens); i++)
-		window->copied |= !memcmp(host->copied_tokens[i], core->token, sizeof(core->token));
+		window->copied |= token_same(host->copied_tokens[i], core->token);
 	host->world->count.grants++;
 	window_extend(host);
 }
@@ -92,6 +110,7 @@ void window_extend(struct host *host)
 	struct window *window = window_of(host, core->worker);
 
 	window->end_ms = max64(window->end_ms, core->not_after_ms);
+	window->era = host->era;
 	check(host->world, core->worker, window);
 }
 
@@ -104,8 +123,8 @@ void window_cut(struct host *host, const struct sf_core *before, int64_t end_ms)
 	for (size_t i = 0; window->copied && i < slot->window_count; i++) {
 		struct window *twin = &slot->windows[i];
 
-		twin->copied |= !memcmp(twin->token, window->token, sizeof(twin->token)) &&
-				twin->end_ms <= window->end_ms;
+		twin->copied |=
+			token_same(twin->token, window->token) && twin->end_ms <= window->end_ms;
 	}
 	end_ms = max64(end_ms, max64(window->start_ms, before->slot_last_ms + 1));
 	window->end_ms = min64(window->end_ms, max64(end_ms, window->lent_end_ms));
@@ -146,7 +165,7 @@ void window_start_foreign(struct world *world, uint32_t worker, int64_t start_ms
 {
 	struct window *window = add(&world->slots[worker]);
 
-	*window = (struct window){ start_ms, INT64_MAX, .host = "billing" };
+	*window = (struct window){ start_ms, INT64_MAX, .host = "billing", .era = world->era };
 	world->slots[worker].foreign_runs = true;
 	check(world, worker, window);
 }

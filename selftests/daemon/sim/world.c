@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "daemon/lease/handover.h"
 #include "sim.h"
 
 void *must_alloc(size_t count, size_t size)
@@ -24,10 +25,15 @@ struct world *world_create(uint64_t seed, unsigned int worker_bits, size_t host_
 	world->header = (struct store_header){ SIM_EPOCH_MS, SIM_START_MS, 41, 1, worker_bits, 11 };
 	world->slot_count = 1U << worker_bits;
 	world->slots = must_alloc(world->slot_count, sizeof(*world->slots));
-	world->last_version = 1;
+	world->identities[WRONG] =
+		(struct store_identity){ .id = "bad00000000000000000000000000000" };
+	world->gives_ids = true;
+	world->network_ms = 15;
 	for (uint32_t i = 0; i < world->slot_count; i++) {
-		world->slots[i].visible.version = 1;
-		world->slots[i].durable.version = 1;
+		const struct record unused = { 0 }, awaited = handover_awaited();
+
+		sim_store_put(world, HOME, i, &unused);
+		sim_store_put(world, NEXT, i, &awaited);
 	}
 	world->host_room = host_room;
 	world->hosts = must_alloc(host_room, sizeof(*world->hosts));

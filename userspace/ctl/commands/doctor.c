@@ -121,11 +121,11 @@ static void check_nodes(void)
 /* For shm: and local, in place of the module and its nodes. */
 static void check_source(void)
 {
-	char note[NOTE_SIZE];
+	struct note note;
 
 	if (visit.err)
 		fail_to_open();
-	else if (grant_is_leased(&visit.now.info) && !note_read(note))
+	else if (grant_is_leased(&visit.now.info) && !note_read(&note))
 		finding(WARN, "start snowflaked",
 			"the grant of %s is leased, but nothing renews it",
 			snowflake_device_path());

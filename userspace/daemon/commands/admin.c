@@ -2,29 +2,58 @@
 #include <string.h>
 
 #include "admin.h"
+#include "daemon/identity.h"
+#include "daemon/lease/lease.h"
 #include "daemon/privileges.h"
+
+struct store_identity identity;
 
 void admin_store_failed(const char *doing)
 {
 	die("store %s: cannot %s: %s", store_name(store), doing, store_message(store));
 }
 
-struct store_header admin_header(void)
+void admin_check_id(void)
+{
+	if (config.store_id && strcmp(config.store_id, identity.id) != 0)
+		die("the id of store %s is %s, not %s; %s", store_name(store),
+		    *identity.id ? identity.id : "missing", config.store_id,
+		    *identity.id ? REMEDY_WRONG_STORE : REMEDY_NO_ID);
+}
+
+static struct store_header read_header(bool give_id)
 {
 	struct store_header header;
 	enum store_result result;
 
 	privileges_drop();
-	result = store_header(store, &header);
+	result = store_header(store, &header) ?: identity_read(store, give_id, &identity);
 	if (result == STORE_MISSING)
-		die("store %s is missing (%s); if it is new, run 'snowflaked init', and else 'snowflaked repair --header'",
-		    store_name(store), store_message(store));
+		die("store %s is missing (%s); %s", store_name(store), store_message(store),
+		    config.store_id ? REMEDY_WRONG_STORE : REMEDY_MISSING_STORE);
 	if (result == STORE_CORRUPT)
 		die("store %s: %s; see 'snowflaked repair --header'", store_name(store),
 		    store_message(store));
 	if (result)
 		admin_store_failed("read the header");
+	admin_check_id();
 	return header;
+}
+
+struct store_header admin_header(void)
+{
+	return read_header(!config.store_id);
+}
+
+struct store_header admin_look(void)
+{
+	return read_header(false);
+}
+
+void admin_print_id(void)
+{
+	if (*identity.id)
+		printf("store id %s\n", identity.id);
 }
 
 uint64_t admin_id(const char *text, const struct store_header *header, int64_t *ms)
@@ -65,15 +94,18 @@ struct change admin_change(const struct store_header *header)
 {
 	struct change change = {
 		.header = *header,
+		.stage = identity.stage,
 		.floor_ms = parse_floor(header),
+		.issued = args.after_id,
 		.name = args.name,
 		.force = args.force,
 	};
 
 	change.now_ms = snowflake_now_ms();
 	if (args.name && (!config_is_host_name(args.name) || record_is_delay(args.name)))
-		die_usage("--for takes 1 to %d printable ASCII characters, not ending in '%s'",
-			  RECORD_HOST_SIZE - 1, RECORD_DELAYED);
+		die_usage(
+			"--for takes 1 to %d printable ASCII characters, not ending in '%s' or '%s'",
+			RECORD_HOST_SIZE - 1, RECORD_DELAYED, RECORD_ISSUED);
 	if (!change_check_floor(&change))
 		die("%s", change.why);
 	return change;

@@ -9,8 +9,19 @@
 
 _Noreturn void admin_store_failed(const char *doing);
 
-/* Drops privileges, and reads the header. */
+/* Of the configured store, after admin_header() or admin_look(). */
+extern struct store_identity identity;
+
+/* Drops privileges, and reads the header and the identity. It refuses any store but store_id. */
 struct store_header admin_header(void);
+
+/* The same, but it gives no id to a store that has none. */
+struct store_header admin_look(void);
+
+/* Refuses any store but store_id. */
+void admin_check_id(void);
+
+void admin_print_id(void);
 
 uint64_t admin_id(const char *text, const struct store_header *header, int64_t *ms);
 uint32_t admin_dc(const struct store_header *header);

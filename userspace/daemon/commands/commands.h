@@ -8,12 +8,14 @@
 
 /* The command line. */
 extern struct arguments {
-	const char *dc, *floor, *after_id, *layout, *name;
-	bool all, force, header, json, release, undo;
+	const char *dc, *floor, *after_id, *layout, *name, *to, *to_config;
+	bool all, force, header, json, release, undo, watch;
 	char **words; /* the operands, ending in NULL */
 } args;
 
 int init_command(void);
+int check_command(void);
+int migrate_command(void);
 int repair_command(void);
 int run_command(void);
 int release_command(void);

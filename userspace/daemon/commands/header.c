@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/snapshot.h"
+#include "daemon/identity.h"
 #include "daemon/privileges.h"
 #include "header.h"
 #include "text/fields.h"
@@ -63,18 +64,21 @@ static void count(void *context, struct slot slot, const struct record *record,
 	census->outside += slot.dc >= dcs || slot.worker >= workers;
 	census->has_last_dc |= slot.dc == dcs - 1;
 	census->has_last_worker |= slot.worker == workers - 1;
+	census->awaited += record && record_is_awaited(record);
+	census->closed += record && record_is_closed(record);
 	census->used += !record || record->state == RECORD_HELD ||
 			record->state == RECORD_RESERVED || record_last_used(record);
 }
 
-struct census header_census(const struct store_header *layout)
+struct census header_census(struct store *of, const struct store_header *layout)
 {
 	struct census census = { .layout = *layout };
 
 	/* One dc more than the layout has, to notice a store that was made for a larger one. */
 	for (uint32_t dc = 0; dc <= 1U << layout->dc_bits; dc++) {
-		if (store_list(store, dc, count, &census))
-			admin_store_failed("list the slots");
+		if (store_list(of, dc, count, &census))
+			die("store %s: cannot list the slots: %s", store_name(of),
+			    store_message(of));
 	}
 	return census;
 }
@@ -88,6 +92,26 @@ void header_write_memo(const struct store_header *header)
 			 store_name(store), store_message(store));
 }
 
+/* The stage of a lost identity shows in the records. A successor that is unknown matches no store. */
+static void repair_identity(const struct store_header *header)
+{
+	enum store_result result = store_identity(store, &identity);
+	struct census census;
+
+	if (!result)
+		return;
+	if (result != STORE_MISSING && result != STORE_CORRUPT)
+		admin_store_failed("read its id");
+	census = header_census(store, header);
+	identity = identity_make(config.store_id);
+	if (census.closed)
+		identity.stage = census.awaited ? STAGE_ARRIVING : STAGE_LEAVING;
+	memcpy(identity.successor, identity.place, STORE_ID_SIZE);
+	if (store_swap_identity(store, NULL, &identity))
+		admin_store_failed("repair its id");
+	admin_print_id();
+}
+
 int header_repair(void)
 {
 	struct store_header header, found;
@@ -98,8 +122,11 @@ int header_repair(void)
 	struct change change;
 
 	privileges_drop();
+	if (!store_identity(store, &identity))
+		admin_check_id();
 	if (!store_header(store, &found)) {
 		printf("the header is intact: layout %s\n", LAYOUT_TEXT(&found));
+		repair_identity(&found);
 		return EXIT_SUCCESS;
 	}
 	result = store_memo(store, &memo);
@@ -115,7 +142,7 @@ int header_repair(void)
 	change = admin_change(result ? &header : &memo.header);
 	header = change.header;
 	header.floor_ms = max64(result ? change.now_ms : header.floor_ms, change.floor_ms);
-	census = header_census(&header);
+	census = header_census(store, &header);
 	if (!census.inside)
 		die("store %s has no records either; if it is new, run 'snowflaked init'",
 		    store_name(store));
@@ -127,5 +154,6 @@ int header_repair(void)
 	header_write_memo(&header);
 	printf("the header is repaired%s: layout %s, floor %s\n", result ? "" : " from its copy",
 	       LAYOUT_TEXT(&header), TIME_TEXT(header.floor_ms));
+	repair_identity(&header);
 	return EXIT_SUCCESS;
 }

@@ -10,10 +10,11 @@ struct census {
 	struct store_header layout;
 	unsigned int inside, outside; /* of the layout's slots */
 	unsigned int used; /* damaged ones too */
+	unsigned int awaited, closed; /* the second includes the first */
 	bool has_last_worker, has_last_dc;
 };
 
-struct census header_census(const struct store_header *layout);
+struct census header_census(struct store *of, const struct store_header *layout);
 
 /* From --layout, the module or SNOWFLAKE_LAYOUT. False if it is only the default. */
 bool header_choose_layout(struct store_header *header);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "common/file.h"
+#include "daemon/lease/lease.h"
 #include "daemon/privileges.h"
 #include "header.h"
 
@@ -19,6 +20,7 @@ static int accept_existing(const struct store_header *wanted, bool chosen)
 		    store_name(store), TIME_TEXT(found.floor_ms));
 	printf("store %s already exists: layout %s, floor %s\n", store_name(store),
 	       LAYOUT_TEXT(&found), TIME_TEXT(found.floor_ms));
+	admin_print_id();
 	header_write_memo(&found);
 	return EXIT_SUCCESS;
 }
@@ -26,7 +28,7 @@ static int accept_existing(const struct store_header *wanted, bool chosen)
 /* An init that was interrupted leaves unused records and no header, and may be repeated. */
 static void refuse_old_records(const struct store_header *header)
 {
-	struct census census = header_census(header);
+	struct census census = header_census(store, header);
 	struct store_memo memo;
 
 	if (census.used || census.outside || (census.inside && !store_memo(store, &memo)))
@@ -60,12 +62,16 @@ int init_command(void)
 	/* Refuse a bad floor before making the folder, if the layout of the id is known. */
 	if (chosen)
 		admin_change(&header);
-	err = folder ? privileges_make_folder(folder) : 0;
+	err = folder && !config.store_id ? privileges_make_folder(folder) : 0;
 	if (err)
 		die("cannot set up %s: %s", folder, file_strerror(err));
 	privileges_drop();
 	if (store_header(store, &found) != STORE_MISSING)
 		return accept_existing(&header, chosen);
+	if (config.store_id)
+		die("store %s is missing (%s), and store_id names one that exists; " REMEDY_WRONG_STORE
+		    ". If it is lost, see 'snowflaked repair --header', or unset store_id to make a new one",
+		    store_name(store), store_message(store));
 
 	change = admin_change(&header);
 	check_time_field(&change);
@@ -78,6 +84,7 @@ int init_command(void)
 	if (result)
 		admin_store_failed("create it");
 	header_write_memo(&change.header);
+	admin_header();
 
 	floor_ms = record_next_start(&first, &change.header);
 	printf("created store %s: layout %s%s, floor %s\n", store_name(store), LAYOUT_TEXT(&header),
@@ -85,5 +92,6 @@ int init_command(void)
 	if (floor_ms > snowflake_now_ms())
 		printf("no id is issued before the floor, which is %s from now\n",
 		       DURATION_TEXT(floor_ms - snowflake_now_ms()));
+	admin_print_id();
 	return EXIT_SUCCESS;
 }

@@ -46,14 +46,17 @@ static void make_plan(struct change *change, struct slot slot, const struct snow
 {
 	enum store_result result = store_get(store, slot, &plan->record, &plan->version);
 	struct store_remains remains;
+	/* With --force, the admin says that the old store of a migration is gone. */
+	bool abandoned = !result && record_is_awaited(&plan->record) && change->force;
 
-	plan->intact = !result;
+	plan->intact = !result && !abandoned;
 	if (plan->intact)
 		return;
+	change->stage = abandoned ? STAGE_WHOLE : identity.stage;
 	if (result == STORE_MISSING)
 		plan->version = STORE_NO_VERSION;
 	/* A record of a newer format comes with no version, and must be left alone. */
-	else if (result != STORE_CORRUPT || plan->version == STORE_NO_VERSION)
+	else if (result && (result != STORE_CORRUPT || plan->version == STORE_NO_VERSION))
 		admin_store_failed("read the record");
 	/* The record was lost before now, so its last renewal was too. */
 	change->now_ms = snowflake_now_ms();
@@ -92,11 +95,20 @@ static void carry_out(const struct change *change, struct slot slot, struct plan
 
 	if (plan->intact) {
 		printf("dc %u worker %u is intact\n", slot.dc, slot.worker);
+		if (change->floor_ms > record_next_start(&plan->record, &change->header))
+			log_line(
+				LOG_WARNING,
+				"dc %u worker %u did not get the floor; 'snowflaked delay' gives it one",
+				slot.dc, slot.worker);
 		return;
 	}
-	if (store_swap(store, slot, &plan->record, &plan->version))
+	if (store_swap(store, slot, NULL, &plan->record, &plan->version))
 		admin_store_failed("repair the record");
 	printf("dc %u worker %u is repaired, and ", slot.dc, slot.worker);
+	if (record_is_closed(&plan->record)) {
+		printf("closed until 'snowflaked migrate' runs again; it is then ");
+		record_reopen(&plan->record);
+	}
 	if (plan->record.state == RECORD_RESERVED)
 		printf("reserved for %s\n", tenure->host);
 	else

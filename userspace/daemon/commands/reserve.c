@@ -39,6 +39,9 @@ static void print_outcome(const struct change *change, struct slot slot,
 		printf(", and delayed until %s", TIME_TEXT(tenure->end_ms));
 	if (before->state == RECORD_RESERVED && after->state != RECORD_RESERVED)
 		printf(", and no longer reserved for %s", before->tenure.host);
+	if (args.undo && change_issued_until(after) > max64(change->now_ms + 1, change->floor_ms))
+		printf("; ids were said to exist up to %s, and only 'delay --undo --force' goes below",
+		       TIME_TEXT(change_issued_until(after)));
 	putchar('\n');
 }
 
@@ -48,7 +51,7 @@ static enum change_result try_slot(struct change *change, change_fn *apply,
 	read_record(target->slot, &attempt->before, &attempt->version);
 	attempt->after = attempt->before;
 	change->watched = attempt->version == target->watched_version;
-	return apply(change, &attempt->after);
+	return change_apply(change, apply, &attempt->after);
 }
 
 static void change_slot(struct change *change, change_fn *apply, const struct target *target)
@@ -68,7 +71,8 @@ static void change_slot(struct change *change, change_fn *apply, const struct ta
 		if (outcome == CHANGE_NONE && (!unsure || attempt.after.state == RECORD_HELD))
 			result = STORE_OK;
 		else
-			result = store_swap(store, slot, &attempt.after, &attempt.version);
+			result = store_swap(store, slot, &attempt.before, &attempt.after,
+					    &attempt.version);
 		unsure |= result == STORE_UNKNOWN;
 	}
 	if (result)

@@ -9,12 +9,13 @@
 /* All zero for a record that is missing. */
 struct row {
 	bool found, corrupt;
+	bool closed, awaited;
 	enum record_state state;
 	struct tenure tenure;
 };
 
 static struct row rows[1 << RECORD_SLOT_BITS];
-static unsigned int unused, damaged;
+static unsigned int unused, moved, damaged;
 
 static void visit(void *context, struct slot slot, const struct record *record,
 		  UNUSED uint64_t version)
@@ -23,7 +24,12 @@ static void visit(void *context, struct slot slot, const struct record *record,
 
 	if (slot.worker >> header->worker_bits)
 		return;
-	rows[slot.worker] = record ? (struct row){ true, false, record->state, record->tenure } :
+	rows[slot.worker] = record ? (struct row){ true,
+						   false,
+						   record_is_closed(record),
+						   record_is_awaited(record),
+						   record->state,
+						   record->tenure } :
 				     (struct row){ .corrupt = true };
 }
 
@@ -31,6 +37,8 @@ static const char *state_name(const struct row *row, int64_t now_ms)
 {
 	if (!row->found)
 		return row->corrupt ? "corrupt" : "missing";
+	if (row->closed)
+		return row->awaited ? "awaited" : "moved";
 	if (row->state == RECORD_HELD)
 		return row->tenure.end_ms > now_ms ? "held" : "lapsed";
 	if (row->state == RECORD_RESERVED)
@@ -40,7 +48,7 @@ static const char *state_name(const struct row *row, int64_t now_ms)
 
 static bool has_end(const struct row *row)
 {
-	return row->state == RECORD_HELD || row->state == RECORD_RELEASED;
+	return !row->closed && (row->state == RECORD_HELD || row->state == RECORD_RELEASED);
 }
 
 static void print_text(struct slot slot, const struct row *row, int64_t now_ms)
@@ -61,7 +69,7 @@ static void print_json(struct slot slot, const struct row *row, int64_t now_ms)
 	jsonl_int("dc", slot.dc);
 	jsonl_int("worker", slot.worker);
 	jsonl_string("state", state_name(row, now_ms));
-	if (row->state != RECORD_UNUSED) {
+	if (row->state != RECORD_UNUSED && !row->closed) {
 		jsonl_string("host", tenure->host);
 		jsonl_int("start_ms", tenure->start_ms);
 	}
@@ -69,6 +77,8 @@ static void print_json(struct slot slot, const struct row *row, int64_t now_ms)
 		jsonl_int("end_ms", tenure->end_ms);
 		jsonl_int("left_ms", max64(tenure->end_ms - now_ms, 0));
 	}
+	if (*identity.id)
+		jsonl_string("store_id", identity.id);
 	jsonl_close('}');
 }
 
@@ -87,6 +97,8 @@ static void print_dc(struct store_header *header, uint32_t dc)
 		damaged += !row->found;
 		if (row->found && row->state == RECORD_UNUSED && !args.all)
 			unused++;
+		else if (row->closed && !row->awaited && !args.all)
+			moved++;
 		else
 			(args.json ? print_json : print_text)(slot, row, now_ms);
 	}
@@ -105,6 +117,10 @@ int slots_command(void)
 		print_dc(&header, dc);
 	if (!args.json && unused)
 		printf("and %u unused\n", unused);
+	if (!args.json && moved)
+		printf("and %u moved to another store\n", moved);
+	if (!args.json)
+		admin_print_id();
 	if (damaged)
 		die("store %s has missing or corrupt records: %u; see 'snowflaked repair'",
 		    store_name(store), damaged);

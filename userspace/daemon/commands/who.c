@@ -9,6 +9,8 @@
 static const char *why_nobody(const struct store_header *header, const struct record *record,
 			      int64_t ms)
 {
+	if (record_is_closed(record))
+		return "the slot is in another store; ask there";
 	if (ms < header->floor_ms)
 		return "that is before the store's floor";
 	if (ms >= record->tenure.end_ms)

@@ -30,15 +30,97 @@ bool change_check_floor(struct change *change)
 	return false;
 }
 
-/* Frees the slot from the floor on, and marks the time until then as never granted. */
-static void add_delay(const struct change *change, struct record *record, const char *whose)
+/* Frees the slot from @end_ms on, and marks the time until then as never granted. */
+static void add_delay(const struct change *change, struct record *record, const char *whose,
+		      const char *mark, int64_t end_ms)
 {
+	const struct record before = *record;
 	char name[RECORD_HOST_SIZE];
 
-	snprintf(name, sizeof(name), "%.*s" RECORD_DELAYED,
-		 (int)(sizeof(name) - sizeof(RECORD_DELAYED)), whose);
+	snprintf(name, sizeof(name), "%.*s%s", (int)(sizeof(name) - sizeof(RECORD_DELAYED)), whose,
+		 mark);
 	record_begin(record, &change->header, RECORD_RELEASED, name);
-	record->tenure.end_ms = max64(record->tenure.end_ms, change->floor_ms);
+	record->tenure.end_ms = max64(record->tenure.end_ms, end_ms);
+	/* See cut_delays(). */
+	if (before.state == RECORD_RELEASED)
+		memcpy(record->token, before.token, sizeof(record->token));
+}
+
+static bool can_undo(const struct tenure *tenure, bool force)
+{
+	return record_is_delay(tenure->host) && (force || !record_is_issued(tenure->host));
+}
+
+/* How far back the delays that lead up to the current tenure can be taken. */
+static int64_t undo_limit_before(const struct record *record, bool force)
+{
+	int64_t ms = record->tenure.start_ms;
+
+	for (const struct tenure *tenure = record->history;
+	     tenure < record->history + record->history_len && tenure->end_ms == ms &&
+	     can_undo(tenure, force);
+	     tenure++)
+		ms = tenure->start_ms;
+	return ms;
+}
+
+/* Nothing from there on was ever granted, or without @force, said to have ids. */
+static int64_t undo_limit(const struct record *record, bool force)
+{
+	const struct tenure *tenure = &record->tenure;
+
+	/* Only a delay gives a reservation an end. */
+	if (record->state != RECORD_RESERVED && tenure->end_ms > tenure->start_ms &&
+	    !can_undo(tenure, force))
+		return tenure->end_ms;
+	return undo_limit_before(record, force);
+}
+
+/* Makes the record end at @ms, which is no earlier than undo_limit(). */
+static void cut_delays(struct record *record, int64_t ms)
+{
+	struct tenure *history = record->history;
+
+	while (record->history_len && history->start_ms >= ms)
+		memmove(history, history + 1, --record->history_len * sizeof(*history));
+	if (record->history_len)
+		history->end_ms = min64(history->end_ms, ms);
+	record->tenure.start_ms = min64(record->tenure.start_ms, ms);
+	record->tenure.end_ms = ms;
+	/* A host that waits for the delay must claim again. The token stays, to tell it why. */
+	if (record->state == RECORD_HELD && !record_is_repaired(record))
+		record->state = RECORD_RELEASED;
+}
+
+/* A reservation stays, and the end does not fall. */
+static void delay_until(const struct change *change, struct record *record, const char *whose,
+			int64_t ms)
+{
+	struct tenure *tenure = &record->tenure;
+
+	if (record->state == RECORD_RESERVED ||
+	    (record->state == RECORD_RELEASED && can_undo(tenure, false)))
+		tenure->end_ms = max64(tenure->end_ms, ms);
+	else if (record->state == RECORD_HELD || ms > record_next_start(record, &change->header))
+		add_delay(change, record, whose, RECORD_DELAYED, ms);
+}
+
+/* Rule 15. Time up to the floor that is a plain delay already becomes issued too. */
+static void delay_to_floor(const struct change *change, struct record *record, const char *whose)
+{
+	const struct tenure last = record->tenure;
+	bool reserved = record->state == RECORD_RESERVED;
+	int64_t limit_ms = undo_limit(record, false);
+
+	if (change->issued && change->floor_ms > max64(limit_ms, change->header.floor_ms)) {
+		if (limit_ms < last.end_ms)
+			cut_delays(record, limit_ms);
+		add_delay(change, record, reserved ? last.host : whose, RECORD_ISSUED,
+			  change->floor_ms);
+		if (reserved)
+			record_begin(record, &change->header, RECORD_RESERVED, last.host);
+	}
+	delay_until(change, record, whose, max64(change->floor_ms, last.end_ms));
 }
 
 void change_init(struct change *change, struct record *record)
@@ -49,7 +131,7 @@ void change_init(struct change *change, struct record *record)
 	/* The header never changes, so a floor that may need taking back becomes a delay. */
 	change->header.floor_ms = given && !is_far(change) ? change->floor_ms : change->now_ms;
 	if (is_far(change))
-		add_delay(change, record, CHANGE_DEFAULT_NAME);
+		delay_to_floor(change, record, CHANGE_DEFAULT_NAME);
 }
 
 int64_t change_watch_ms(const struct record *record)
@@ -72,6 +154,15 @@ static enum change_result check_holder(struct change *change, const struct recor
 	return change->watched ? CHANGE_NONE : CHANGE_WATCH;
 }
 
+enum change_result change_apply(struct change *change, change_fn *apply, struct record *record)
+{
+	if (record_is_awaited(record))
+		return refusal(change, "has yet to come from the old store; change it there");
+	if (record_is_closed(record))
+		return refusal(change, "has moved to %s; change it there", record->tenure.host);
+	return apply(change, record);
+}
+
 enum change_result change_reserve(struct change *change, struct record *record)
 {
 	const char *name = change->name ?: CHANGE_DEFAULT_NAME;
@@ -91,29 +182,28 @@ enum change_result change_reserve(struct change *change, struct record *record)
 
 enum change_result change_delay(struct change *change, struct record *record)
 {
-	struct tenure *tenure = &record->tenure;
 	enum change_result held = check_holder(change, record);
+	const struct record before = *record;
 
-	/* A live holder may still issue ids anywhere in its tenure. */
-	if (held != CHANGE_NONE)
-		return tenure->start_ms >= change->floor_ms ? CHANGE_NONE : held;
-	if (record->state == RECORD_RESERVED ||
-	    (record->state == RECORD_RELEASED && record_is_delay(tenure->host))) {
-		tenure->end_ms = max64(tenure->end_ms, change->floor_ms);
-		return CHANGE_MADE;
+	/* A live holder may still issue ids anywhere in its tenure, or give all of it back. */
+	if (held != CHANGE_NONE) {
+		int64_t start_ms =
+			change->issued ? undo_limit_before(record, false) : record->tenure.start_ms;
+
+		return start_ms >= change->floor_ms ? CHANGE_NONE : held;
 	}
-	if (record->state != RECORD_HELD &&
-	    change->floor_ms <= record_next_start(record, &change->header))
-		return CHANGE_NONE;
-	add_delay(change, record, CHANGE_DEFAULT_NAME);
-	return CHANGE_MADE;
+	delay_to_floor(change, record, CHANGE_DEFAULT_NAME);
+	/* An earlier attempt may be visible and not yet durable, so a delay is written again. */
+	if (record->state == RECORD_RESERVED || record_is_delay(record->tenure.host))
+		return CHANGE_MADE;
+	return record_equal(record, &before) ? CHANGE_NONE : CHANGE_MADE;
 }
 
 enum change_result change_unreserve(struct change *change, struct record *record)
 {
 	bool given = change->floor_ms != CHANGE_NO_FLOOR;
-	struct change delay = *change;
 	struct tenure reserved = record->tenure;
+	int64_t end_ms = max64(reserved.end_ms, given ? change->floor_ms : change->now_ms + 1);
 
 	if (record->state == RECORD_HELD)
 		return refusal(change, "is not reserved, but held by %s", record->tenure.host);
@@ -126,47 +216,34 @@ enum change_result change_unreserve(struct change *change, struct record *record
 			reserved.host);
 
 	/* The part that is still to come is a delay, so that a wrong floor can be taken back. */
-	delay.floor_ms = max64(reserved.end_ms, given ? change->floor_ms : change->now_ms + 1);
-	record_release(record, max64(reserved.start_ms, min64(delay.floor_ms, change->now_ms + 1)));
-	if (delay.floor_ms > record->tenure.end_ms)
-		add_delay(&delay, record, reserved.host);
+	record_release(record, max64(reserved.start_ms, min64(end_ms, change->now_ms + 1)));
+	delay_until(change, record, reserved.host, end_ms);
+	delay_to_floor(change, record, reserved.host);
 	return CHANGE_MADE;
 }
 
-/* Where the delays at the end of the record begin. Nothing from there on was ever granted. */
-static int64_t delayed_since(const struct record *record)
+int64_t change_issued_until(const struct record *record)
 {
-	const struct tenure *tenure = &record->tenure;
-	int64_t ms = tenure->start_ms;
+	int64_t ms = undo_limit(record, false);
 
-	if (record_last_used(record) == tenure)
-		return tenure->end_ms;
-	for (unsigned int i = 0; i < record->history_len; i++) {
-		tenure = &record->history[i];
-		if (tenure->end_ms != ms || !record_is_delay(tenure->host))
-			break;
-		ms = tenure->start_ms;
-	}
-	return ms;
+	return ms > undo_limit(record, true) ? ms : 0;
 }
 
 enum change_result change_undelay(struct change *change, struct record *record)
 {
 	int64_t ms = change->floor_ms == CHANGE_NO_FLOOR ? change->now_ms + 1 : change->floor_ms;
-	struct tenure *history = record->history;
+	enum change_result result = CHANGE_NONE;
 
-	ms = max64(ms, delayed_since(record));
-	if (ms >= record->tenure.end_ms)
-		return CHANGE_NONE;
-
-	while (record->history_len && history->start_ms >= ms)
-		memmove(history, history + 1, --record->history_len * sizeof(*history));
-	if (record->history_len)
-		history->end_ms = min64(history->end_ms, ms);
-	record->tenure.start_ms = min64(record->tenure.start_ms, ms);
-	record->tenure.end_ms = ms;
-	/* A host that waits for the delay must claim again. The token stays, to tell it why. */
-	if (record->state == RECORD_HELD && !record_is_repaired(record))
-		record->state = RECORD_RELEASED;
-	return CHANGE_MADE;
+	ms = max64(ms, undo_limit(record, change->force));
+	if (ms < record->tenure.end_ms) {
+		cut_delays(record, ms);
+		result = CHANGE_MADE;
+	}
+	/* A host that is using the slot is past an id that is past. */
+	if (!change->issued || (record->state == RECORD_HELD && change->floor_ms <= change->now_ms))
+		return result;
+	if (result == CHANGE_NONE)
+		return change_delay(change, record);
+	delay_to_floor(change, record, CHANGE_DEFAULT_NAME);
+	return result;
 }

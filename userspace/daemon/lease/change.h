@@ -23,9 +23,11 @@ enum change_result {
 
 struct change {
 	struct store_header header;
+	enum store_stage stage;
 	int64_t now_ms; /* the admin's clock */
 	int64_t floor_ms; /* from --floor or --after-id, or CHANGE_NO_FLOOR */
 	const char *name; /* from --for, or NULL */
+	bool issued; /* ids may exist up to the floor, as with --after-id */
 	bool force;
 	bool names_a_free_slot; /* set by change_survey() */
 	bool watched; /* the record has stayed as it is for that long */
@@ -36,6 +38,12 @@ struct change {
 typedef enum change_result change_fn(struct change *change, struct record *record);
 
 change_fn change_reserve, change_unreserve, change_delay, change_undelay;
+
+/* Every change goes through this, which refuses a closed slot. */
+enum change_result change_apply(struct change *change, change_fn *apply, struct record *record);
+
+/* The time below which only --force takes the record's delays back, or 0. */
+int64_t change_issued_until(const struct record *record);
 
 int64_t change_watch_ms(const struct record *record);
 

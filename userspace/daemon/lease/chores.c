@@ -9,7 +9,11 @@
 
 static enum lease_action sleep_until_renewal(struct lease *lease)
 {
-	return cycle_sleep(lease, lease->term.written_ms + renew_ms(lease));
+	const struct lease_term *term = &lease->term;
+	/* A grant that is still empty waits for a delay, which an admin may take back. */
+	bool waiting = term->granted_end_ms == term->granted_start_ms;
+
+	return cycle_sleep(lease, term->written_ms + (waiting ? poll_ms(lease) : renew_ms(lease)));
 }
 
 static enum lease_action on_freed(struct lease *lease)
@@ -27,8 +31,10 @@ static enum lease_action on_suspect(struct lease *lease)
 	struct lease_io *io = &lease->io;
 	const struct tenure last = io->record.tenure;
 
-	if (io->result || io->version != lease->pool.entries[io->slot.worker].version)
+	if (io->result ||
+	    !pool_is_current(&lease->pool.entries[io->slot.worker], &io->record, io->version))
 		return sleep_until_renewal(lease);
+	io->replaced = io->record;
 	record_begin(&io->record, &io->header, RECORD_RELEASED, last.host);
 	return ask(lease, LEASE_SWAP, on_freed);
 }

@@ -18,13 +18,28 @@ void cycle_log(struct lease *lease, int priority, const char *format, ...)
 	lease->settings.log(lease, priority, text);
 }
 
-static void complain(struct lease *lease, int priority, const char text[LEASE_TEXT_SIZE])
+static void complain(struct lease *lease, int priority, const char text[LEASE_TEXT_SIZE],
+		     const char *remedy)
 {
 	if (!strcmp(text, lease->problem) && lease->io.uptime_ms < lease->next_complaint_ms)
 		return;
 	snprintf(lease->problem, sizeof(lease->problem), "%s", text);
+	lease->remedy = remedy;
 	lease->next_complaint_ms = lease->io.uptime_ms + COMPLAINT_EVERY_MS;
-	lease->settings.log(lease, priority, text);
+	cycle_log(lease, priority, "%s; %s", text, remedy);
+}
+
+/* Retries back off, but never past the time at which this host would go without ids. */
+static int64_t retry_ms(const struct lease *lease)
+{
+	const struct snowflake_info *info = &lease->io.info;
+	int64_t left_ms =
+		info->state == SNOWFLAKE_STATE_READY ? info->not_after_ms - lease->io.now_ms : 0;
+	/* A store that is down costs no list. */
+	int64_t shortest_ms = lease->io.result == STORE_UNAVAILABLE ? POLL_MS : poll_ms(lease);
+	int64_t longest_ms = min64(renew_ms(lease), max64(left_ms / 2, shortest_ms));
+
+	return min64(longest_ms, FIRST_RETRY_MS << min64(lease->failures_in_row, 10));
 }
 
 enum lease_action cycle_begin(struct lease *lease)
@@ -44,21 +59,22 @@ enum lease_action cycle_lost_race(struct lease *lease)
 {
 	if (++lease->races_in_row > RACES_IN_ROW) {
 		lease->races_in_row = 0;
-		return cycle_retry(lease, "every write meets another version of the record");
+		return cycle_retry(lease, "none is needed unless this lasts",
+				   "every write meets another version of the record");
 	}
 	lease->errand = ERRAND_RACE;
 	return cycle_sleep(lease, lease->io.uptime_ms + jitter(lease, RACE_PAUSE_MS));
 }
 
-enum lease_action cycle_end(struct lease *lease, enum cycle_ending ending, const char *format, ...)
+enum lease_action cycle_end(struct lease *lease, enum cycle_ending ending, const char *remedy,
+			    const char *format, ...)
 {
-	int64_t delay_ms = renew_ms(lease);
+	int64_t delay_ms = ending == CYCLE_WAIT ? poll_ms(lease) : retry_ms(lease);
 	char text[LEASE_TEXT_SIZE];
 
 	FORMAT_INTO(text, format);
-	complain(lease, ending == CYCLE_WAIT ? LOG_NOTICE : LOG_ERR, text);
+	complain(lease, ending == CYCLE_WAIT ? LOG_NOTICE : LOG_ERR, text, remedy);
 	if (ending != CYCLE_WAIT) {
-		delay_ms = min64(delay_ms, FIRST_RETRY_MS << min64(lease->failures_in_row, 10));
 		lease->counters.failures++;
 		lease->failures_in_row++;
 	}
@@ -75,8 +91,9 @@ enum lease_action cycle_store_failed(struct lease *lease, const char *doing)
 
 	pool_forget(&lease->pool);
 	if (io->result == STORE_MISSING || io->result == STORE_CORRUPT)
-		return cycle_refuse(lease, "cannot %s, which is %s: %s; see 'snowflaked repair'",
+		return cycle_refuse(lease, "see 'snowflaked repair'", "cannot %s, which is %s: %s",
 				    doing, io->result == STORE_MISSING ? "missing" : "corrupt",
 				    io->cause);
-	return cycle_retry(lease, "cannot %s: %s", doing, io->cause);
+	return cycle_retry(lease, "check the store and its login; snowflaked keeps trying",
+			   "cannot %s: %s", doing, io->cause);
 }

@@ -22,6 +22,8 @@
 
 #include "lease.h"
 
+#define POLL_MS 2500
+
 static inline enum lease_action ask(struct lease *lease, enum lease_action action,
 				    lease_handler *next)
 {
@@ -40,6 +42,18 @@ static inline int64_t renewal_interval_ms(int64_t window_ms)
 static inline int64_t renew_ms(const struct lease *lease)
 {
 	return renewal_interval_ms(lease->settings.window_ms);
+}
+
+/*
+ * How often a host that has no ids asks the store. It is short enough for ids within 5 s,
+ * but a host that lists a large pool must not swamp the store.
+ */
+static inline int64_t poll_ms(const struct lease *lease)
+{
+	bool lists =
+		lease->term.phase == LEASE_SEEKING && lease->settings.slot.worker == LEASE_AUTO;
+
+	return min64(renew_ms(lease), max64(POLL_MS, lists ? 10LL * lease->pool.size : 0));
 }
 
 /* Between half of @ms and all of it. */
@@ -61,8 +75,9 @@ enum cycle_ending {
 	CYCLE_FAIL,
 };
 
-enum lease_action cycle_end(struct lease *lease, enum cycle_ending ending, const char *format, ...)
-	__printf(3, 4);
+/* @remedy must last. @format gives the problem. */
+enum lease_action cycle_end(struct lease *lease, enum cycle_ending ending, const char *remedy,
+			    const char *format, ...) __printf(4, 5);
 #define cycle_wait(lease, ...)	 cycle_end(lease, CYCLE_WAIT, __VA_ARGS__)
 #define cycle_retry(lease, ...)	 cycle_end(lease, CYCLE_RETRY, __VA_ARGS__)
 #define cycle_refuse(lease, ...) cycle_end(lease, CYCLE_REFUSE, __VA_ARGS__)

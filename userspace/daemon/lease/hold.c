@@ -2,10 +2,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/advice.h"
+#include "common/snapshot.h"
 #include "hold.h"
 #include "jump.h"
+#include "repair.h"
 #include "term.h"
 #include "write.h"
+
+/* So many tries, which take some seconds, before a host takes another slot than its own. */
+#define AWAIT_TRIES 5
 
 /*
  * Whether it is still too soon, by our uptime and at the wall time @at_ms, for another
@@ -35,7 +41,7 @@ enum lease_action hold_leave(struct lease *lease)
 static enum lease_action on_revoked_for_copy(struct lease *lease)
 {
 	return cycle_retry(
-		lease,
+		lease, "find them with 'snowflakectl audit'",
 		"a copy of this host renews with the same token, so ids may have been repeated; revoked the grant");
 }
 
@@ -48,16 +54,14 @@ static enum lease_action found_copy(struct lease *lease)
 	lease->contested = true;
 	if (holding)
 		return term_revoke(lease, on_revoked_for_copy);
-	return cycle_retry(lease,
-			   "a copy of this host writes with the same token; leaving it the slot");
+	return cycle_retry(lease, "leaving it the slot",
+			   "a copy of this host writes with the same token");
 }
 
 static enum lease_action on_fenced(struct lease *lease)
 {
-	return cycle_fail(
-		lease,
-		"the store went back: it has lost a window up to %s, so ids have stopped; once no host can issue from a lost window, run 'snowflaked release' and start again",
-		TIME_TEXT(lease->term.granted_end_ms));
+	return cycle_fail(lease, FENCE_REMEDY, FENCE_PROBLEM,
+			  TIME_TEXT(lease->term.granted_end_ms));
 }
 
 /*
@@ -70,15 +74,24 @@ static enum lease_action fence(struct lease *lease)
 	int64_t end_ms = lease->term.granted_end_ms;
 
 	term_prepare_set(lease, lease->io.random.token, end_ms, end_ms);
+	memcpy(lease->io.set.token, FENCE_MARK, TOKEN_STAMP_SIZE);
 	return ask(lease, LEASE_SET, on_fenced);
 }
 
 /* A grant stays in force: whoever took the slot starts at its end. */
 static enum lease_action lose_slot(struct lease *lease)
 {
-	enum lease_phase phase = lease->term.phase;
+	const struct lease_term *term = &lease->term;
+	enum lease_phase phase = term->phase;
 	const struct record *record = &lease->io.record;
 
+	if (phase == LEASE_RELEASING && record->state == RECORD_HELD &&
+	    !record_is_repaired(record) &&
+	    max64(record->tenure.start_ms, term->granted_start_ms) < term->revoked_end_ms)
+		cycle_log(
+			lease, LOG_ERR,
+			"%s holds time that this host had: the store went back or is another one, and ids may have been repeated",
+			record->tenure.host);
 	term_forget(lease);
 	if (phase == LEASE_CLAIMING)
 		return cycle_lost_race(lease);
@@ -88,8 +101,10 @@ static enum lease_action lose_slot(struct lease *lease)
 	}
 	lease->contested = true;
 	if (record->state == RECORD_HELD || record->state == RECORD_RESERVED)
-		return cycle_retry(lease, "lost the slot to %s", record->tenure.host);
-	return cycle_retry(lease, "lost the slot, which is now free");
+		return cycle_retry(lease, "snowflaked claims one again by itself",
+				   "lost the slot to %s", record->tenure.host);
+	return cycle_retry(lease, "snowflaked claims one again by itself",
+			   "lost the slot, which is now free");
 }
 
 /* Rule 9. */
@@ -99,7 +114,8 @@ static enum lease_action adopt(struct lease *lease)
 	struct lease_term *term = &lease->term;
 
 	term->phase = LEASE_HOLDING;
-	jump_trust(lease, term->record.booted_ms);
+	if (!record_is_repaired(&term->record))
+		jump_trust(lease, term->record.booted_ms);
 	jump_expect_by_module(lease);
 	if (term->slot.dc != wanted->dc ||
 	    (wanted->worker != LEASE_AUTO && term->slot.worker != wanted->worker)) {
@@ -110,20 +126,22 @@ static enum lease_action adopt(struct lease *lease)
 	return write_record(lease);
 }
 
-/* Rule 12. Nobody has held the slot since we did, so the time up to the repair's floor is ours. */
+/* Rule 12. An id that the admin named, and that is still to come here, is somebody else's. */
+static bool may_resume(const struct lease *lease)
+{
+	const struct lease_term *term = &lease->term;
+	const struct lease_io *io = &lease->io;
+
+	return record_is_repaired(&io->record) && term->granted_end_ms > term->granted_start_ms &&
+	       is_sure(lease, io->record.booted_ms) &&
+	       repair_named_ms(&io->record) <= max64(io->now_ms, io->info.last_ms) + 1;
+}
+
 static enum lease_action resume_repaired(struct lease *lease)
 {
 	struct lease_term *term = &lease->term;
-	struct record *record = &term->record;
 
-	*record = (struct record){
-		.state = RECORD_HELD,
-		.tenure.start_ms = term->granted_start_ms,
-		.tenure.end_ms = max64(lease->io.record.tenure.end_ms, term->granted_end_ms),
-		.booted_ms = lease->clock.state == JUMP_UNKNOWN ? 0 : lease->clock.booted_ms,
-	};
-	memcpy(record->token, term->token, sizeof(record->token));
-	snprintf(record->tenure.host, sizeof(record->tenure.host), "%s", lease->settings.host);
+	term->record = lease->io.record;
 	term->version = lease->io.version;
 	term->acked_version = STORE_NO_VERSION;
 	term->outstanding = false;
@@ -158,11 +176,56 @@ static bool went_back(const struct lease_term *term, const struct record *record
 	return !term_is_ours(term, record) && record->tenure.start_ms < term->granted_end_ms;
 }
 
+/* Rule 13. The grant may be good in the store that gave it, so it is left alone. */
+static bool is_wrong_store(const struct lease *lease)
+{
+	const struct lease_term *term = &lease->term;
+	const struct lease_io *io = &lease->io;
+
+	if (term->phase != LEASE_ADOPTING || term_has_our_token(term, &io->record))
+		return false;
+	if (token_is_stamped(term->token))
+		return token_is_foreign(term->token, &io->identity);
+	return term->granted_start_ms < io->header.floor_ms && !grant_is_fenced(&io->info) &&
+	       went_back(term, &io->record, io->version);
+}
+
+static enum lease_action await_slot(struct lease *lease)
+{
+	return cycle_retry(lease, REMEDY_AWAITED, "the slot has yet to come from the old store");
+}
+
+/* Rule 14. Our token in the closed record tells migrate that its holder has come over. */
+static enum lease_action on_awaited(struct lease *lease)
+{
+	const struct lease_term *term = &lease->term;
+	struct lease_io *io = &lease->io;
+	struct record repaired = io->record;
+
+	/* A slot that we have renewed here closes again only by a repair. */
+	record_reopen(&repaired);
+	if (term->phase == LEASE_HOLDING && went_back(term, &repaired, io->version))
+		return fence(lease);
+	if (!term_has_our_token(term, &io->record)) {
+		io->replaced = io->record;
+		memcpy(io->record.token, term->token, sizeof(term->token));
+		return ask(lease, LEASE_SWAP, await_slot);
+	}
+	if (lease->settings.slot.worker == term->slot.worker ||
+	    (lease->failures_in_row < AWAIT_TRIES &&
+	     term->granted_end_ms - io->now_ms > renew_ms(lease)))
+		return await_slot(lease);
+	term_forget(lease);
+	return cycle_begin(lease);
+}
+
 static enum lease_action on_record(struct lease *lease)
 {
 	struct lease_term *term = &lease->term;
 	const struct lease_io *io = &lease->io;
-	bool still_to_claim = term->phase == LEASE_CLAIMING && io->version == term->version;
+	bool granted = term->phase == LEASE_ADOPTING || term->phase == LEASE_HOLDING;
+	bool still_to_claim = term->phase == LEASE_CLAIMING && io->version == term->version &&
+			      record_equal(&io->record, &term->record);
 
 	/* Nobody can claim a record while it is damaged. */
 	if ((io->result == STORE_MISSING || io->result == STORE_CORRUPT) &&
@@ -170,8 +233,18 @@ static enum lease_action on_record(struct lease *lease)
 		term_make_sure(lease);
 	if (io->result)
 		return cycle_store_failed(lease, "read the slot's record");
-	if (record_is_repaired(&io->record) && term->phase != LEASE_RELEASING &&
-	    term->granted_end_ms > term->granted_start_ms && is_sure(lease, io->record.booted_ms))
+	if (is_wrong_store(lease))
+		return cycle_refuse(
+			lease,
+			REMEDY_WRONG_STORE "; if the right one is lost, run 'snowflaked release'",
+			"this host's grant came from another store, and runs on until %s",
+			TIME_TEXT(term->granted_end_ms));
+	if (granted && record_is_awaited(&io->record) && !grant_is_fenced(&io->info))
+		return on_awaited(lease);
+	if (granted && record_has_moved(&io->record))
+		return cycle_refuse(lease, REMEDY_MOVED, "the slot has moved to %s",
+				    io->record.tenure.host);
+	if (granted && may_resume(lease))
 		return resume_repaired(lease);
 	if (went_back(term, &io->record, io->version))
 		return fence(lease);

@@ -93,9 +93,9 @@ static enum lease_action on_info(struct lease *lease)
 		return release_step(lease);
 	/* Rule 10: ids of that grant were issued with no record of them. */
 	if (is_manual(&io->info))
-		return cycle_fail(
-			lease,
-			"the module has a manual grant: load it without dc and worker, or run 'snowflakectl revoke'");
+		return cycle_fail(lease,
+				  "load it without dc and worker, or run 'snowflakectl revoke'",
+				  "the module has a manual grant");
 
 	jump_follow(lease);
 	follow_clone(lease);
@@ -110,7 +110,8 @@ static enum lease_action on_info(struct lease *lease)
 	if (lease->clone == CLONE_SEEN)
 		return cycle_retry(
 			lease,
-			"the store was cloned with this VM: if no other copy has this worker id and the clock is right, run 'snowflaked confirm-clone'");
+			"if no other copy has this worker id and the clock is right, run 'snowflaked confirm-clone'",
+			"the store was cloned with this VM");
 
 	if (move->state == MOVE_NONE && should_switch(lease)) {
 		lease->next_switch_ms = io->uptime_ms + SWITCH_EVERY_MS;
@@ -159,7 +160,7 @@ enum lease_action lease_step(struct lease *lease)
 	if (err == -ECANCELED)
 		return cycle_begin(lease);
 	if (err)
-		return cycle_fail(lease, "cannot %s: %s",
+		return cycle_fail(lease, "run 'snowflakectl doctor'", "cannot %s: %s",
 				  lease->asked == LEASE_INFO ? "read the module's state" :
 							       "change the grant",
 				  snowflake_strerror(err));

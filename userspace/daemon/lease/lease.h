@@ -3,13 +3,14 @@
  * The lease state machine. It does no I/O and reads no clock: each call of
  * lease_step() takes the outcome of the last action and names the next, so the
  * daemon and the simulation drive the same code. cycle.h has a map of its files;
- * change.h and repair.h have what an admin's commands do to a record.
+ * change.h, repair.h and handover.h have what an admin's commands do to a record.
  *
- * "Rule N" in this folder refers to the list in docs/fleet.md.
+ * "Rule N" in this folder refers to the list in docs/protocol.md.
  */
 #ifndef SNOWFLAKED_LEASE_H
 #define SNOWFLAKED_LEASE_H
 
+#include "common/note.h"
 #include "daemon/store/store.h"
 #include "pool.h"
 
@@ -21,6 +22,7 @@ struct lease;
 struct lease_settings {
 	struct slot slot; /* the worker may be LEASE_AUTO */
 	const char *host;
+	char store_id[STORE_ID_SIZE]; /* the only store to use; if empty, the first to grant */
 	int64_t window_ms;
 	int64_t max_clock_jump_ms;
 	bool switch_when_behind;
@@ -38,10 +40,10 @@ enum lease_action {
 	LEASE_SET, /* takes set; fills err, set */
 	LEASE_EXTEND, /* takes extend; fills err */
 	LEASE_REVOKE, /* takes revoke; fills err, revoke */
-	LEASE_HEADER, /* fills result, header */
+	LEASE_HEADER, /* fills result, header, identity */
 	LEASE_LIST, /* takes slot.dc, calls lease_visit() for each record; fills result */
 	LEASE_GET, /* takes slot; fills result, record, version */
-	LEASE_SWAP, /* takes slot, record, version; fills result, version */
+	LEASE_SWAP, /* takes slot, replaced, version, record; fills result, version */
 	LEASE_MEMO, /* takes header, to raise the memo to our window; fills result */
 	LEASE_SLEEP, /* takes wake_ms; waking early is harmless */
 	LEASE_DONE,
@@ -66,8 +68,9 @@ struct lease_io {
 	enum store_result result;
 	const char *cause; /* of a result other than STORE_OK */
 	struct store_header header;
+	struct store_identity identity;
 	struct slot slot;
-	struct record record;
+	struct record record, replaced;
 	uint64_t version;
 
 	int64_t wake_ms; /* an uptime */
@@ -159,6 +162,7 @@ struct lease {
 	struct lease_counters counters;
 	struct slot shown; /* the slot to report; its worker is LEASE_AUTO before the first */
 	char problem[LEASE_TEXT_SIZE]; /* why there is no renewal, or empty */
+	const char *remedy; /* for that */
 	char refusal[LEASE_TEXT_SIZE]; /* why the last request was not carried out, or empty */
 
 	enum lease_action asked;
@@ -178,6 +182,15 @@ struct lease {
 	int64_t asked_ms, next_switch_ms, next_complaint_ms, next_memo_ms, next_survey_ms;
 };
 
+/* Remedies that the commands give too. */
+#define REMEDY_MISSING_STORE \
+	"if it is new, run 'snowflaked init', and else 'snowflaked repair --header'"
+#define REMEDY_WRONG_STORE \
+	"correct the store's URL; to move to another store, use 'snowflaked migrate'"
+#define REMEDY_NO_ID   REMEDY_WRONG_STORE "; if it is the right one, run 'snowflaked repair --header'"
+#define REMEDY_MOVED   "set store to the new URL, and restart snowflaked"
+#define REMEDY_AWAITED "run 'snowflaked migrate --watch' on the old store"
+
 /* 0 or -ENOMEM. The slot must fit in @worker_bits. */
 int lease_init(struct lease *lease, const struct lease_settings *settings,
 	       unsigned int worker_bits);
@@ -189,9 +202,8 @@ enum lease_action lease_step(struct lease *lease);
 /* A store_visitor, whose context is the lease. */
 void lease_visit(void *context, struct slot slot, const struct record *record, uint64_t version);
 
-/* What the daemon is waiting for, in a sentence for the admin; empty if nothing. */
-void lease_explain(const struct lease *lease, const struct snowflake_info *info,
-		   char text[LEASE_TEXT_SIZE]);
+/* What the daemon is waiting for; empty if nothing. */
+struct note lease_explain(const struct lease *lease, const struct snowflake_info *info);
 
 /*
  * An admin's requests, made while the machine sleeps. Wake it at once. At its first

@@ -4,6 +4,7 @@
 #include "hold.h"
 #include "move.h"
 #include "seek.h"
+#include "term.h"
 #include "write.h"
 
 #define stay(lease, ...) \
@@ -25,6 +26,8 @@ static enum lease_action on_target(struct lease *lease)
 	if (io->result)
 		return stay(lease, "cannot read the store: %s", io->cause);
 	entry = seek_judge_record(lease);
+	if (record_is_closed(&io->record))
+		return stay(lease, "worker %u is in %s", io->slot.worker, tenure->host);
 	if (entry->kind == POOL_RESERVED)
 		return stay(lease, "worker %u is reserved for %s", io->slot.worker, tenure->host);
 	if (entry->kind == POOL_LIVE || tenure->end_ms > io->now_ms)
@@ -51,7 +54,7 @@ static enum lease_action on_list(struct lease *lease)
 	if (io->result)
 		return stay(lease, "cannot read the store: %s", io->cause);
 	seek_judge_list(lease);
-	entry = pool_choose(&lease->pool, io->random.dice, io->now_ms, -1);
+	entry = pool_choose(&lease->pool, io->random.dice, true, io->now_ms, -1);
 	if (!entry)
 		return stay(lease, "no free slot can issue at this host's time");
 	return seek_read(lease, entry - lease->pool.entries, on_target);
@@ -93,10 +96,11 @@ enum lease_action move_release_old(struct lease *lease)
 				 max64(left->granted_start_ms, io->info.last_ms + 1);
 
 	lease->move.state = MOVE_NONE;
-	if (left->record.tenure.end_ms > left->granted_end_ms)
+	if (!term_is_ours(left, &left->record) || left->record.tenure.end_ms > left->granted_end_ms)
 		return cycle_begin(lease);
 	io->slot = left->slot;
 	io->version = left->version;
+	io->replaced = left->record;
 	io->record = left->record;
 	record_release(&io->record, min64(end_ms, left->granted_end_ms));
 	return ask(lease, LEASE_SWAP, on_released);

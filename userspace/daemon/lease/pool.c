@@ -9,19 +9,29 @@ void pool_forget(struct pool *pool)
 	memset(pool->entries, 0, pool->size * sizeof(*pool->entries));
 }
 
+bool pool_is_current(const struct pool_entry *entry, const struct record *record, uint64_t version)
+{
+	return version == entry->version && record->state == entry->state &&
+	       record->tenure.end_ms == entry->end_ms;
+}
+
 void pool_see(struct pool_entry *entry, const struct record *record, uint64_t version,
 	      const char *host)
 {
 	entry->seen = true;
-	if (version == entry->version)
+	if (pool_is_current(entry, record, version))
 		return;
 
-	if (record->state == RECORD_HELD)
-		entry->kind = entry->version ? POOL_LIVE : POOL_WATCHED;
+	if (record_is_closed(record))
+		entry->kind = record_is_awaited(record) ? POOL_AWAITED : POOL_MOVED;
+	else if (record->state == RECORD_HELD)
+		entry->kind =
+			entry->version && entry->kind != POOL_AWAITED ? POOL_LIVE : POOL_WATCHED;
 	else
 		entry->kind = record->state == RECORD_RESERVED ? POOL_RESERVED : POOL_FREE;
 	entry->changed = true;
 	entry->version = version;
+	entry->state = record->state;
 	entry->end_ms = record->tenure.end_ms;
 	entry->renew_ms = record->renew_ms;
 	entry->booted_ms = record->booted_ms;
@@ -72,31 +82,45 @@ struct pool_entry *pool_next_suspect(struct pool *pool, int64_t now_ms, int64_t 
 	return NULL;
 }
 
-const struct pool_entry *pool_choose(const struct pool *pool, uint32_t from, int64_t now_ms,
-				     int64_t latest_ms)
+/* Less is better, and INT64_MAX is out of the question. */
+static int64_t rank(const struct pool_entry *entry, int64_t now_ms, int64_t latest_ms)
 {
-	const struct pool_entry *previous = NULL, *first = NULL, *soonest = NULL;
+	if (entry->kind == POOL_FREE && entry->end_ms <= now_ms)
+		return now_ms - 1;
+	if ((entry->kind == POOL_FREE || entry->kind == POOL_LAPSED) && entry->end_ms <= latest_ms)
+		return max64(entry->end_ms, now_ms);
+	return INT64_MAX;
+}
 
-	for (uint32_t i = 0; i < pool->size; i++) {
-		const struct pool_entry *entry = &pool->entries[(from + i) % pool->size];
+/* The ends of hosts that crashed together tie, or every host would go for the same slot. */
+static bool ties(const struct pool_entry *entry, int64_t best, int64_t now_ms, int64_t latest_ms)
+{
+	return rank(entry, now_ms, latest_ms) <= best + (best > now_ms ? entry->renew_ms : 0);
+}
 
-		if (entry->kind == POOL_FREE && entry->end_ms <= now_ms) {
-			if (!first)
-				first = entry;
-			if (entry->ours && (!previous || entry->end_ms > previous->end_ms))
-				previous = entry;
-		} else if (entry->kind == POOL_FREE || entry->kind == POOL_LAPSED) {
-			if (entry->end_ms > latest_ms)
-				continue;
-			/* Those that have ended tie, or every host would go for the same one. */
-			if (!soonest ||
-			    (soonest->end_ms > now_ms && entry->end_ms < soonest->end_ms))
-				soonest = entry;
-		}
+const struct pool_entry *pool_choose(const struct pool *pool, uint32_t dice, bool prefer_ours,
+				     int64_t now_ms, int64_t latest_ms)
+{
+	const struct pool_entry *entry, *end = pool->entries + pool->size, *ours = NULL;
+	int64_t best = INT64_MAX;
+	uint32_t count = 0;
+
+	for (entry = pool->entries; entry < end; entry++)
+		best = min64(best, rank(entry, now_ms, latest_ms));
+	for (entry = pool->entries; entry < end && best != INT64_MAX; entry++) {
+		if (!ties(entry, best, now_ms, latest_ms))
+			continue;
+		count++;
+		if (prefer_ours && entry->ours && (!ours || entry->end_ms > ours->end_ms))
+			ours = entry;
 	}
-	if (previous)
-		return previous;
-	return first ? first : soonest;
+	if (ours || !count)
+		return ours;
+	/* Each is as likely as the next, however they lie in the pool. */
+	dice %= count;
+	for (entry = pool->entries; !ties(entry, best, now_ms, latest_ms) || dice--; entry++)
+		;
+	return entry;
 }
 
 void pool_count(const struct pool *pool, uint32_t counts[POOL_KINDS])

@@ -12,6 +12,8 @@ enum pool_kind {
 	POOL_DAMAGED,
 	POOL_FREE,
 	POOL_RESERVED,
+	POOL_AWAITED, /* closed: it has yet to come from the old store */
+	POOL_MOVED, /* closed for good */
 	POOL_WATCHED, /* held; neither a renewal nor three missed ones seen yet */
 	POOL_LIVE,
 	POOL_LAPSED,
@@ -20,6 +22,7 @@ enum pool_kind {
 
 struct pool_entry {
 	uint64_t version;
+	enum record_state state;
 	int64_t end_ms;
 	int64_t renew_ms;
 	int64_t booted_ms;
@@ -38,6 +41,9 @@ struct pool {
 /* Start again: time in which the store did not answer says nothing about a holder. */
 void pool_forget(struct pool *pool);
 
+/* Whether @entry was made from this record. A restored store gives out versions again. */
+bool pool_is_current(const struct pool_entry *entry, const struct record *record, uint64_t version);
+
 /* A reading is pool_see() for each record that was found, then pool_judge() for each entry. */
 void pool_see(struct pool_entry *entry, const struct record *record, uint64_t version,
 	      const char *host);
@@ -53,12 +59,12 @@ void pool_find_abandoned(struct pool *pool, int64_t now_ms, bool trust_name);
 struct pool_entry *pool_next_suspect(struct pool *pool, int64_t now_ms, int64_t uptime_ms);
 
 /*
- * A free slot that can issue at @now_ms: this host's last, else the first from
- * @from on. Failing that, the free or lapsed one that ends first, if it does so
- * by @latest_ms. NULL if there is none.
+ * A free slot that can issue at @now_ms; else a lapsed one that can; else one of either kind
+ * that is among the first to end, if it does so by @latest_ms. NULL if there is none.
+ * Among equals it is this host's last, with @prefer_ours, or else @dice picks.
  */
-const struct pool_entry *pool_choose(const struct pool *pool, uint32_t from, int64_t now_ms,
-				     int64_t latest_ms);
+const struct pool_entry *pool_choose(const struct pool *pool, uint32_t dice, bool prefer_ours,
+				     int64_t now_ms, int64_t latest_ms);
 
 void pool_count(const struct pool *pool, uint32_t counts[POOL_KINDS]);
 

@@ -9,7 +9,8 @@
 #include "change.h"
 #include "daemon/store/store.h"
 
-#define REPAIR_HOST "snowflaked repair"
+#define REPAIR_HOST	"snowflaked repair"
+#define REPAIR_NAMED_ID "--after-id" RECORD_ISSUED
 
 /* Starts as zeros, but for @window_ms. */
 struct evidence {
@@ -32,6 +33,9 @@ void evidence_add_remains(struct evidence *evidence, const struct store_remains 
 
 /* The earliest floor that the evidence shows to be safe. */
 int64_t repair_floor(const struct change *change, const struct evidence *evidence);
+
+/* The floor that --after-id gave to the repair, or 0. */
+int64_t repair_named_ms(const struct record *repaired);
 
 enum change_result repair_record(struct change *change, const struct evidence *evidence,
 				 struct record *record);

@@ -6,18 +6,21 @@
 #include <string.h>
 
 #include "cycle.h"
+#include "token.h"
 
 static inline void term_forget(struct lease *lease)
 {
+	/* Losing a race for one slot says nothing about the others that we have watched. */
+	if (lease->term.phase != LEASE_CLAIMING)
+		pool_forget(&lease->pool);
 	lease->term = (struct lease_term){ .phase = LEASE_SEEKING };
 	if (lease->move.state != MOVE_WANTED)
 		lease->move.state = MOVE_NONE;
-	pool_forget(&lease->pool);
 }
 
 static inline bool term_has_our_token(const struct lease_term *term, const struct record *record)
 {
-	return !memcmp(record->token, term->token, sizeof(term->token));
+	return token_same(record->token, term->token);
 }
 
 static inline bool term_is_ours(const struct lease_term *term, const struct record *record)

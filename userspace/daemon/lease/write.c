@@ -11,6 +11,7 @@ static enum lease_action granted(struct lease *lease)
 
 	term->phase = LEASE_HOLDING;
 	term->granted_end_ms = term->record.tenure.end_ms;
+	memcpy(lease->settings.store_id, lease->io.identity.id, STORE_ID_SIZE);
 	lease->problem[0] = '\0';
 	lease->failures_in_row = 0;
 	lease->races_in_row = 0;
@@ -79,6 +80,11 @@ static enum lease_action grant(struct lease *lease)
 	if (term->phase == LEASE_CLAIMING)
 		return set_claimed(lease);
 	jump_trust(lease, term->record.booted_ms);
+	/* The grant was adopted without this store's stamp, and an extension cannot add it. */
+	if (memcmp(term->token, lease->io.info.token, sizeof(term->token)) != 0) {
+		term_prepare_set(lease, term->token, term->granted_start_ms, tenure->end_ms);
+		return ask(lease, LEASE_SET, on_extended);
+	}
 	lease->io.extend = (struct snowflake_extend){
 		.generation = lease->generation,
 		.not_after_ms = tenure->end_ms,
@@ -115,10 +121,11 @@ static enum lease_action on_written(struct lease *lease)
 	return grant(lease);
 }
 
-/* Rule 4: every write names the version that it replaces. */
+/* Rule 4: every write names the record that it replaces. */
 static enum lease_action swap(struct lease *lease)
 {
 	lease->io.slot = lease->term.slot;
+	lease->io.replaced = lease->term.record;
 	lease->io.version = lease->term.version;
 	return ask(lease, LEASE_SWAP, on_written);
 }
@@ -149,9 +156,23 @@ static int64_t ids_now_ms(const struct lease_io *io)
 	return lead_ms > 0 && lead_ms <= io->info.max_ahead_ms ? io->info.last_ms : io->now_ms;
 }
 
-enum lease_action write_record(struct lease *lease)
+/* Rule 12. Nobody has held the slot since we did, so the time up to the repair's floor is ours. */
+static void take_repaired(const struct lease *lease, struct record *record)
 {
 	const struct lease_term *term = &lease->term;
+	int64_t end_ms = max64(record->tenure.end_ms, term->granted_end_ms);
+
+	*record = (struct record){
+		.state = RECORD_HELD,
+		.tenure = { .start_ms = term->granted_start_ms, .end_ms = end_ms },
+		.booted_ms = lease->clock.state == JUMP_UNKNOWN ? 0 : lease->clock.booted_ms,
+	};
+	snprintf(record->tenure.host, sizeof(record->tenure.host), "%s", lease->settings.host);
+}
+
+enum lease_action write_record(struct lease *lease)
+{
+	struct lease_term *term = &lease->term;
 	struct lease_io *io = &lease->io;
 	struct record *record = &io->record;
 	int64_t jump_ms;
@@ -162,22 +183,25 @@ enum lease_action write_record(struct lease *lease)
 	jump_ms = jump_measure(lease);
 	/* The half second rounds the figure, so that it reads the same at each retry. */
 	if (jump_ms)
-		return cycle_retry(
-			lease,
-			"the clock jumped %s forward: correct it, or if it is right, run 'snowflaked confirm-clock'",
-			DURATION_TEXT(jump_ms + 500));
+		return cycle_retry(lease,
+				   "correct it, or if it is right, run 'snowflaked confirm-clock'",
+				   "the clock jumped %s forward", DURATION_TEXT(jump_ms + 500));
 	if (io->now_ms < io->info.epoch_ms || io->now_ms >= io->info.end_ms)
-		return cycle_retry(lease, "the clock is outside the time field, %s to %s",
+		return cycle_retry(lease, "correct the clock",
+				   "the clock is outside the time field, %s to %s",
 				   TIME_TEXT(io->info.epoch_ms), TIME_TEXT(io->info.end_ms));
 
 	/* Rule 1. */
 	*record = term->record;
-	if (!term_is_ours(term, record)) {
+	if (term->phase == LEASE_HOLDING && record_is_repaired(record)) {
+		take_repaired(lease, record);
+	} else if (!term_is_ours(term, record)) {
 		record_begin(record, &io->header, RECORD_HELD, lease->settings.host);
-		memcpy(record->token, term->token, sizeof(record->token));
 		/* A clock that is stepped up to the start wastes none of the slot's time. */
 		record->booted_ms = record->tenure.start_ms - io->uptime_ms;
 	}
+	token_stamp(term->token, &io->identity);
+	memcpy(record->token, term->token, sizeof(record->token));
 	record->tenure.end_ms =
 		max64(record->tenure.end_ms,
 		      min64(ids_now_ms(io) + lease->settings.window_ms, RECORD_TIME_MAX));

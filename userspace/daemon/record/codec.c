@@ -12,12 +12,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMAT	      1
-#define HEADER_MAGIC  "snowflake-header "
-#define MEMO_MAGIC    "snowflake-memo "
-#define RECORD_MAGIC  "snowflake-record "
-#define CHECKSUM_LINE "crc32 %08" PRIx32 "\n"
-#define CHECKSUM_LEN  (sizeof("crc32 01234567\n") - 1)
+#define FORMAT	       1
+#define HEADER_MAGIC   "snowflake-header "
+#define IDENTITY_MAGIC "snowflake-identity "
+#define MEMO_MAGIC     "snowflake-memo "
+#define RECORD_MAGIC   "snowflake-record "
+#define CHECKSUM_LINE  "crc32 %08" PRIx32 "\n"
+#define CHECKSUM_LEN   (sizeof("crc32 01234567\n") - 1)
 
 _Static_assert((RECORD_HISTORY + 1) * (RECORD_HOST_SIZE + 48) + 256 < CODEC_SIZE,
 	       "the longest record must fit");
@@ -27,6 +28,12 @@ static const char *const state_names[] = {
 	[RECORD_HELD] = "held",
 	[RECORD_RELEASED] = "released",
 	[RECORD_RESERVED] = "reserved",
+};
+
+static const char *const stage_names[] = {
+	[STAGE_WHOLE] = "whole",
+	[STAGE_ARRIVING] = "arriving",
+	[STAGE_LEAVING] = "leaving",
 };
 
 uint32_t codec_crc32(const char *data, size_t len)
@@ -73,6 +80,11 @@ static bool valid_header(const struct store_header *header)
 	       header->time_bits + slot_bits + header->seq_bits <= 63;
 }
 
+static bool valid_id(const char *id)
+{
+	return strspn(id, "0123456789abcdef") == STORE_ID_SIZE - 1;
+}
+
 static void __printf(3, 4) put(char *text, size_t *len, const char *fmt, ...)
 {
 	va_list args;
@@ -105,6 +117,23 @@ size_t codec_encode_header(char text[CODEC_SIZE], const struct store_header *hea
 	if (!valid_header(header))
 		return 0;
 	put_header(text, &len, HEADER_MAGIC, header);
+	put(text, &len, CHECKSUM_LINE, codec_crc32(text, len));
+	return len;
+}
+
+size_t codec_encode_identity(char text[CODEC_SIZE], const struct store_identity *identity)
+{
+	bool leaving = identity->stage == STAGE_LEAVING;
+	size_t len = 0;
+
+	if (!valid_id(identity->id) || !valid_id(identity->place) ||
+	    (leaving && !valid_id(identity->successor)))
+		return 0;
+	put(text, &len, IDENTITY_MAGIC "%d\n", FORMAT);
+	put(text, &len, "id %s\nplace %s\n", identity->id, identity->place);
+	put(text, &len, "stage %s\n", stage_names[identity->stage]);
+	if (leaving)
+		put(text, &len, "successor %s\n", identity->successor);
 	put(text, &len, CHECKSUM_LINE, codec_crc32(text, len));
 	return len;
 }
@@ -230,6 +259,25 @@ enum codec_error codec_decode_header(const char *text, size_t len, struct store_
 	return CODEC_OK;
 }
 
+enum codec_error codec_decode_identity(const char *text, size_t len,
+				       struct store_identity *identity)
+{
+	struct store_identity found = { 0 };
+	char copy[CODEC_SIZE], stage[16] = "", *at;
+	enum codec_error error = unwrap(text, len, IDENTITY_MAGIC, copy, &at);
+
+	if (error)
+		return error;
+	sscanf(at, " id %32s place %32s stage %15s successor %32s", found.id, found.place, stage,
+	       found.successor);
+	while (found.stage < STAGE_LEAVING && strcmp(stage, stage_names[found.stage]) != 0)
+		found.stage++;
+	if (codec_encode_identity(copy, &found) != len || memcmp(copy, text, len) != 0)
+		return CODEC_MALFORMED;
+	*identity = found;
+	return CODEC_OK;
+}
+
 enum codec_error codec_decode_memo(const char *text, size_t len, struct store_memo *memo)
 {
 	struct store_memo found = { 0 };
@@ -293,6 +341,9 @@ void codec_salvage_record(const char *text, struct record *record)
 		take_tenure(&at, &record->tenure);
 	if (!at || *at != '\n' || !valid_tenure(&record->tenure))
 		record->tenure = (struct tenure){ 0 };
+	/* Its state and its end say nothing about the slot's use. */
+	if (record_is_closed(record))
+		*record = (struct record){ 0 };
 }
 
 const char *codec_strerror(enum codec_error error)

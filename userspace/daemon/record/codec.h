@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Headers and records as the text that every store keeps; docs/stores.md has the format. */
+/* Headers and records as the text that every store keeps; docs/protocol.md has the format. */
 #ifndef SNOWFLAKED_STORE_CODEC_H
 #define SNOWFLAKED_STORE_CODEC_H
 
@@ -22,11 +22,14 @@ enum codec_error {
 
 /* These return the length, or 0 for a value that the format cannot hold. */
 size_t codec_encode_header(char text[CODEC_SIZE], const struct store_header *header);
+size_t codec_encode_identity(char text[CODEC_SIZE], const struct store_identity *identity);
 size_t codec_encode_memo(char text[CODEC_SIZE], const struct store_memo *memo);
 size_t codec_encode_record(char text[CODEC_SIZE], struct slot slot, const struct record *record);
 
 /* @text may be any bytes. The output is untouched unless the result is CODEC_OK. */
 enum codec_error codec_decode_header(const char *text, size_t len, struct store_header *header);
+enum codec_error codec_decode_identity(const char *text, size_t len,
+				       struct store_identity *identity);
 enum codec_error codec_decode_memo(const char *text, size_t len, struct store_memo *memo);
 enum codec_error codec_decode_record(const char *text, size_t len, struct slot slot,
 				     struct record *record);

@@ -12,6 +12,16 @@ int64_t record_next_start(const struct record *record, const struct store_header
 	return max64(record->tenure.end_ms, header->floor_ms);
 }
 
+static void push_tenure(struct record *record)
+{
+	struct tenure *newest = record->history;
+
+	if (record->history_len < RECORD_HISTORY)
+		record->history_len++;
+	memmove(newest + 1, newest, (record->history_len - 1) * sizeof(*newest));
+	*newest = record->tenure;
+}
+
 static void remember_tenure(struct record *record)
 {
 	const struct tenure *tenure = &record->tenure;
@@ -25,10 +35,7 @@ static void remember_tenure(struct record *record)
 		newest->end_ms = tenure->end_ms;
 		return;
 	}
-	if (record->history_len < RECORD_HISTORY)
-		record->history_len++;
-	memmove(newest + 1, newest, (record->history_len - 1) * sizeof(*newest));
-	*newest = *tenure;
+	push_tenure(record);
 }
 
 void record_begin(struct record *record, const struct store_header *header, enum record_state state,
@@ -52,11 +59,90 @@ void record_release(struct record *record, int64_t end_ms)
 	memset(record->token, 0, sizeof(record->token));
 }
 
+static bool ends_in(const char *host, const char *mark)
+{
+	size_t len = strlen(host);
+
+	return len >= strlen(mark) && !strcmp(host + len - strlen(mark), mark);
+}
+
 bool record_is_delay(const char *host)
 {
-	size_t len = strlen(host), mark = strlen(RECORD_DELAYED);
+	return ends_in(host, RECORD_DELAYED) || record_is_issued(host);
+}
 
-	return len >= mark && !strcmp(host + len - mark, RECORD_DELAYED);
+bool record_is_issued(const char *host)
+{
+	return ends_in(host, RECORD_ISSUED);
+}
+
+static bool same_tenure(const struct tenure *a, const struct tenure *b)
+{
+	return a->start_ms == b->start_ms && a->end_ms == b->end_ms && !strcmp(a->host, b->host);
+}
+
+bool record_equal(const struct record *a, const struct record *b)
+{
+	bool equal = a->state == b->state && !memcmp(a->token, b->token, sizeof(a->token)) &&
+		     same_tenure(&a->tenure, &b->tenure) && a->renew_ms == b->renew_ms &&
+		     a->booted_ms == b->booted_ms && a->history_len == b->history_len;
+
+	for (unsigned int i = 0; equal && i < a->history_len; i++)
+		equal = same_tenure(&a->history[i], &b->history[i]);
+	return equal;
+}
+
+static const char *const former_states[] = {
+	[RECORD_UNUSED] = " (was unused)",
+	[RECORD_HELD] = " (was held)",
+	[RECORD_RELEASED] = " (was released)",
+	[RECORD_RESERVED] = " (was reserved)",
+};
+
+void record_close(struct record *record, const char *whereabouts)
+{
+	struct tenure *tenure = &record->tenure;
+
+	if (record->state != RECORD_UNUSED)
+		push_tenure(record);
+	snprintf(tenure->host, sizeof(tenure->host), "%.110s%s", whereabouts,
+		 former_states[record->state]);
+	tenure->start_ms = RECORD_TIME_MAX;
+	tenure->end_ms = RECORD_TIME_MAX;
+	record->state = RECORD_RESERVED;
+}
+
+void record_reopen(struct record *record)
+{
+	struct tenure *newest = record->history;
+
+	if (!record->history_len) {
+		*record = (struct record){ .state = RECORD_UNUSED };
+		return;
+	}
+	record->state = RECORD_HELD;
+	while (record->state < RECORD_RESERVED &&
+	       !ends_in(record->tenure.host, former_states[record->state]))
+		record->state++;
+	record->tenure = *newest;
+	memmove(newest, newest + 1, --record->history_len * sizeof(*newest));
+}
+
+bool record_is_closed(const struct record *record)
+{
+	return record->tenure.start_ms == RECORD_TIME_MAX;
+}
+
+bool record_is_awaited(const struct record *record)
+{
+	return record_is_closed(record) &&
+	       !strncmp(record->tenure.host, RECORD_AWAITED, strlen(RECORD_AWAITED));
+}
+
+bool record_has_moved(const struct record *record)
+{
+	return record_is_closed(record) &&
+	       !strncmp(record->tenure.host, RECORD_MOVED, strlen(RECORD_MOVED));
 }
 
 bool record_is_repaired(const struct record *record)

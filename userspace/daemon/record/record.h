@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a store keeps: one header, one memo, and one record for each slot.
+ * What a store keeps: one header, one identity, one memo, and one record for each slot.
  *
  * Times are Unix milliseconds from 0 to RECORD_TIME_MAX. A store keeps every
  * field as it is given; all meaning is in the lease code.
@@ -18,6 +18,7 @@
 #define RECORD_HOST_SIZE 128
 #define RECORD_HISTORY	 16
 #define RECORD_DELAYED	 " (delayed)"
+#define RECORD_ISSUED	 " (issued)"
 /* dc_bits + worker_bits at most, because init makes a record for every slot. */
 #define RECORD_SLOT_BITS 16
 
@@ -36,6 +37,21 @@ struct store_header {
 	uint8_t seq_bits;
 };
 
+/* 32 hex digits and a NUL. */
+#define STORE_ID_SIZE 33
+
+/* All zero for a store that a released snowflaked made, until its first use. */
+struct store_identity {
+	char id[STORE_ID_SIZE]; /* a migration hands it on */
+	char place[STORE_ID_SIZE]; /* of this store alone */
+	enum store_stage {
+		STAGE_WHOLE,
+		STAGE_ARRIVING, /* a migration has yet to open some of its slots */
+		STAGE_LEAVING, /* for good */
+	} stage;
+	char successor[STORE_ID_SIZE]; /* if it is leaving, the place to which its slots go */
+};
+
 /* What repair needs to know when a header or a record is lost. */
 struct store_memo {
 	struct store_header header;
@@ -51,7 +67,8 @@ enum record_state {
 
 /*
  * One host's turn on a slot: ids with a timestamp in [start_ms, end_ms) are its own.
- * A turn that an admin's delay made, and that was granted to nobody, ends in RECORD_DELAYED.
+ * The host of a delay, which was granted to nobody, ends in RECORD_DELAYED, or in
+ * RECORD_ISSUED if the admin said that ids of that time exist.
  */
 struct tenure {
 	char host[RECORD_HOST_SIZE]; /* printable ASCII, quotes and spaces included */
@@ -79,7 +96,27 @@ void record_begin(struct record *record, const struct store_header *header, enum
 /* Frees the slot from @end_ms on. */
 void record_release(struct record *record, int64_t end_ms);
 
+/* Of either kind. */
 bool record_is_delay(const char *host);
+bool record_is_issued(const char *host);
+
+bool record_equal(const struct record *a, const struct record *b);
+
+/*
+ * A closed slot is in another store. It is reserved from the end of time on, so that no
+ * release of snowflaked, and none of its commands, can make it issue an id. The record
+ * keeps what it held, and record_reopen() gives that back.
+ */
+void record_close(struct record *record, const char *whereabouts);
+void record_reopen(struct record *record);
+bool record_is_closed(const struct record *record);
+
+/* The whereabouts of a slot that has yet to come from the old store, and of one that has left. */
+#define RECORD_AWAITED "the store that this one replaces"
+#define RECORD_MOVED   "the store at "
+
+bool record_is_awaited(const struct record *record);
+bool record_has_moved(const struct record *record);
 
 /* Held with no token: repair made it, and no host has claimed it since. */
 bool record_is_repaired(const struct record *record);

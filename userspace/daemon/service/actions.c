@@ -9,6 +9,7 @@
 #include "clock.h"
 #include "common/log.h"
 #include "common/snapshot.h"
+#include "daemon/identity.h"
 #include "daemon/setup.h"
 
 struct snowflake *actions_open(struct snowflake_info *info)
@@ -45,7 +46,7 @@ static void log_for_lease(const struct lease *lease, int priority, const char *t
 void actions_start(struct lease *lease, const struct snowflake_info *info, struct slot slot,
 		   bool release_only)
 {
-	const struct lease_settings settings = {
+	struct lease_settings settings = {
 		.slot = slot,
 		.host = config.hostname,
 		.window_ms = config.window,
@@ -56,8 +57,10 @@ void actions_start(struct lease *lease, const struct snowflake_info *info, struc
 		.log = log_for_lease,
 	};
 
+	snprintf(settings.store_id, STORE_ID_SIZE, "%s", config.store_id ?: "");
 	if (record_is_delay(config.hostname))
-		die("hostname must not end in '%s', which marks a delay", RECORD_DELAYED);
+		die("hostname must not end in '%s' or '%s', which mark a delay", RECORD_DELAYED,
+		    RECORD_ISSUED);
 	if (lease_init(lease, &settings, info->worker_bits))
 		die("out of memory");
 }
@@ -88,7 +91,9 @@ enum lease_action actions_step(struct lease *lease, struct snowflake *device)
 		io->err = snowflake_revoke_grant(device, &io->revoke, sizeof(io->revoke));
 		break;
 	case LEASE_HEADER:
-		io->result = store_header(store, &io->header);
+		io->result =
+			store_header(store, &io->header) ?:
+				identity_read(store, !*lease->settings.store_id, &io->identity);
 		break;
 	case LEASE_LIST:
 		io->result = store_list(store, io->slot.dc, lease_visit, lease);
@@ -97,7 +102,7 @@ enum lease_action actions_step(struct lease *lease, struct snowflake *device)
 		io->result = store_get(store, io->slot, &io->record, &io->version);
 		break;
 	case LEASE_SWAP:
-		io->result = store_swap(store, io->slot, &io->record, &io->version);
+		io->result = store_swap(store, io->slot, &io->replaced, &io->record, &io->version);
 		break;
 	case LEASE_MEMO:
 		io->result = store_raise_memo(

@@ -105,7 +105,7 @@ void control_answer(struct control *control, const struct lease *lease,
 		snprintf(text, sizeof(text), "1%s", lease->refusal);
 	else if (lease->problem[0])
 		snprintf(text, sizeof(text), "1accepted, but there is no lease yet: %s",
-			 lease->problem);
+			 TEXT("%s; %s", lease->problem, lease->remedy));
 	else if (info->state == SNOWFLAKE_STATE_CLOCK_BEHIND && behind_ms > config.window)
 		snprintf(
 			text, sizeof(text),

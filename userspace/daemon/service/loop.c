@@ -60,12 +60,10 @@ static struct snowflake_info look(struct daemon *daemon)
 
 static void report_status(const struct lease *lease, const struct snowflake_info *info)
 {
-	char sentence[LEASE_TEXT_SIZE];
-
-	lease_explain(lease, info, sentence);
-	publish_note(sentence);
+	publish_note(lease_explain(lease, info));
 	if (lease->problem[0])
-		notify("STATUS=%s: %s", snowflake_state_name(info->state), lease->problem);
+		notify("STATUS=%s: %s; %s", snowflake_state_name(info->state), lease->problem,
+		       lease->remedy);
 	else if (info->state == SNOWFLAKE_STATE_CLOCK_BEHIND)
 		notify("STATUS=dc %u worker %u: no ids before %s", info->dc, info->worker,
 		       TIME_TEXT(info->resume_ms));
@@ -154,7 +152,7 @@ bool loop_run(struct lease *lease, struct snowflake *device)
 	daemon.clock_steps = watch_clock();
 	if (daemon.signals < 0 || daemon.clock_steps < 0)
 		die("cannot watch signals and the clock: %s", strerror(errno));
-	publish_note("the daemon has just started, and is waiting for the store");
+	publish_note(note_of("the daemon has just started, and is waiting for the store", "wait"));
 
 	while (!daemon.stopping && action != LEASE_FAILED) {
 		feed_watchdog(&daemon);
@@ -164,7 +162,7 @@ bool loop_run(struct lease *lease, struct snowflake *device)
 	}
 	if (action == LEASE_FAILED) {
 		publish_metrics(lease);
-		notify("STATUS=%s", lease->problem);
+		notify("STATUS=%s; %s", lease->problem, lease->remedy);
 		return false;
 	}
 	notify("STOPPING=1");

@@ -113,14 +113,14 @@ static int write_note(const char *text)
 	return pwrite(note_fd, text, len, 0) < 0 || ftruncate(note_fd, len) ? -errno : 0;
 }
 
-void publish_note(const char *sentence)
+void publish_note(struct note note)
 {
 	static struct outlet outlet = { write_note, note_file,
 					.purpose = ", which snowflakectl status shows" };
 	static char last[NOTE_SIZE];
 	char text[NOTE_SIZE];
 
-	snprintf(text, sizeof(text), NOTE_FORMAT "%.*s\n", (int)strcspn(sentence, "\n"), sentence);
+	note_format(text, &note);
 	if (strcmp(text, last) != 0)
 		post(&outlet, text);
 	memcpy(last, text, sizeof(last));

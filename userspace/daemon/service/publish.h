@@ -9,10 +9,10 @@
 void publish_open(void);
 
 /*
- * Neither waits for the disk, and @sentence may be empty. The first call of each starts a thread,
- * which keeps its capabilities, so drop them first.
+ * Neither waits for the disk. The first call of each starts a thread, which keeps its
+ * capabilities, so drop them first.
  */
-void publish_note(const char *sentence);
+void publish_note(struct note note);
 void publish_metrics(const struct lease *lease);
 
 #endif /* SNOWFLAKED_PUBLISH_H */

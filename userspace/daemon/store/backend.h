@@ -30,6 +30,7 @@ struct call {
 	int64_t deadline_ms;
 	char key[KEY_SIZE];
 	struct value *values; /* to write, or as read */
+	char replaced[CODEC_SIZE]; /* for swap: the text that must be there, or "" for any */
 	int64_t missing_ms; /* if get finds no key: when its folder last changed; 0 if unknown */
 	char message[STORE_MESSAGE_SIZE];
 };
@@ -48,7 +49,7 @@ struct backend {
 	backend_op *get;
 	/* Adds the values in the folder call->key, if there are any. */
 	backend_op *list;
-	/* Writes the one value if its version is current, and updates the version. */
+	/* Writes the one value if its version and call->replaced are current, and updates the version. */
 	backend_op *swap;
 	/* Creates those of the values, all in the folder call->key, that are absent. */
 	backend_op *fill;
@@ -76,6 +77,9 @@ void call_gather(struct call *call, char causes[STORE_MESSAGE_SIZE]);
 /* Puts a copy at the head of call->values. */
 struct value *call_add(struct call *call, const char *key, const char *text, size_t len,
 		       uint64_t version);
+
+/* Whether a swap may replace @current, as far as its text goes. */
+bool call_may_replace(const struct call *call, const char *current, size_t len);
 
 /* Frees call->values. */
 void call_clear(struct call *call);

@@ -52,6 +52,12 @@ struct value *call_add(struct call *call, const char *key, const char *text, siz
 	return value;
 }
 
+bool call_may_replace(const struct call *call, const char *current, size_t len)
+{
+	return !*call->replaced ||
+	       (len == strlen(call->replaced) && !memcmp(current, call->replaced, len));
+}
+
 void call_clear(struct call *call)
 {
 	while (call->values) {

@@ -101,23 +101,33 @@ static enum store_result etcd_list(void *state, struct call *call)
 	return result;
 }
 
-/* An absent key has a mod_revision of 0, which is STORE_NO_VERSION. */
-static json_t *transaction(struct gateway *gateway, const struct value *value)
+static json_t *comparison(struct gateway *gateway, const char *key, const char *target,
+			  const char *field, json_t *expected)
 {
-	json_t *compare = json_pack("{s:o, s:s, s:s, s:o}", "key", path_of(gateway, value->key, ""),
-				    "target", "MOD", "result", "EQUAL", "mod_revision",
-				    json_sprintf("%" PRIu64, value->version));
+	return json_pack("{s:o, s:s, s:s, s:o}", "key", path_of(gateway, key, ""), "target", target,
+			 "result", "EQUAL", field, expected);
+}
+
+/* An absent key has a mod_revision of 0, which is STORE_NO_VERSION. */
+static json_t *transaction(struct gateway *gateway, const struct value *value, const char *replaced)
+{
+	json_t *version = comparison(gateway, value->key, "MOD", "mod_revision",
+				     json_sprintf("%" PRIu64, value->version));
 	json_t *put = json_pack("{s:o, s:o}", "key", path_of(gateway, value->key, ""), "value",
 				to_base64(value->text, value->len));
+	json_t *compare = *replaced ? json_pack("[o, o]", version,
+						comparison(gateway, value->key, "VALUE", "value",
+							   to_base64(replaced, strlen(replaced)))) :
+				      json_pack("[o]", version);
 
-	return json_pack("{s:[o], s:[{s:o}]}", "compare", compare, "success", "request_put", put);
+	return json_pack("{s:o, s:[{s:o}]}", "compare", compare, "success", "request_put", put);
 }
 
 static enum store_result etcd_swap(void *state, struct call *call)
 {
 	bool stray;
-	json_auto_t *reply =
-		gateway_post(state, call, "kv/txn", transaction(state, call->values), &stray);
+	json_auto_t *reply = gateway_post(state, call, "kv/txn",
+					  transaction(state, call->values, call->replaced), &stray);
 
 	if (!reply)
 		return stray ? STORE_UNKNOWN : STORE_UNAVAILABLE;
@@ -139,8 +149,8 @@ static enum store_result etcd_fill(void *state, struct call *call)
 	bool stray;
 
 	for (const struct value *value = call->values; value; value = value->next) {
-		if (json_array_append_new(
-			    steps, json_pack("{s:o}", "request_txn", transaction(state, value))))
+		if (json_array_append_new(steps, json_pack("{s:o}", "request_txn",
+							   transaction(state, value, ""))))
 			die("out of memory");
 	}
 	reply = gateway_post(state, call, "kv/txn", json_pack("{s:o}", "success", steps), &stray);

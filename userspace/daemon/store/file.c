@@ -198,12 +198,13 @@ static enum store_result do_swap(struct files *files, struct call *call)
 	struct call old = { 0 };
 	enum store_result result = read_key(files, &old, value->key);
 	uint64_t version = result ? STORE_NO_VERSION : old.values->version;
+	bool same = !result && call_may_replace(call, old.values->text, old.values->len);
 	int fd;
 
 	call_clear(&old);
 	if (result == STORE_UNAVAILABLE)
 		return call_fail(call, result, "%s", old.message);
-	if (version != value->version)
+	if (version != value->version || (version && !same))
 		return version ? STORE_CONFLICT : STORE_MISSING;
 
 	value->version = next_version(version);

@@ -173,6 +173,20 @@ static char *rows(struct call *call, uint64_t version)
 	return must(fclose(sql) ? NULL : text);
 }
 
+static char *update(const struct call *call, const char *row)
+{
+	char *text = NULL;
+	size_t len;
+	FILE *sql = must(open_memstream(&text, &len));
+
+	fprintf(sql, UPDATE, row, call->values->key, call->values->version);
+	if (*call->replaced) {
+		fputs(" AND value = ", sql);
+		put_literal(sql, call->replaced);
+	}
+	return must(fclose(sql) ? NULL : text);
+}
+
 static enum store_result select_keys(struct pg_link *link, struct call *call, char *statement)
 {
 	struct answer answer = { 0 };
@@ -205,8 +219,7 @@ static enum store_result pg_swap(void *state, struct call *call)
 	enum store_result result;
 
 	result = run(state, call, true, &answer,
-		     value->version ? must_format(UPDATE, row, value->key, value->version) :
-				      must_format(INSERT, row));
+		     value->version ? update(call, row) : must_format(INSERT, row));
 	if (!result && strcmp(PQcmdTuples(answer.last), "1") != 0)
 		result = STORE_CONFLICT;
 	PQclear(answer.last);

@@ -180,7 +180,8 @@ static PGconn *start(struct pg_link *link, char *const items[LISTS], const char 
 	/* The URL overrides what comes before it, and what follows overrides the URL. */
 	const char *const pairs[][2] = {
 		{ "fallback_application_name", "snowflaked" },
-		{ "sslpassword", "-" }, /* without one, OpenSSL would prompt */
+		/* Without one, OpenSSL would prompt. An older libpq refuses the name. */
+		{ "sslpassword", PQlibVersion() >= 130000 ? "-" : NULL },
 		{ "dbname", link->url },
 		{ "target_session_attrs", session_attrs },
 		{ "user", options->user },

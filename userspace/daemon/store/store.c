@@ -9,6 +9,7 @@
 #include "url.h"
 
 #define HEADER_KEY     "header"
+#define IDENTITY_KEY   "identity"
 #define MEMO_KEY       "memo"
 #define DC_KEY(dc)     TEXT("slots/%u", dc)
 #define SLOT_KEY(slot) TEXT("slots/%u/%u", (slot).dc, (slot).worker)
@@ -121,6 +122,7 @@ static struct call *begin(struct store *store, const char *key)
 
 	call_clear(call);
 	*call->message = 0;
+	*call->replaced = 0;
 	call->missing_ms = 0;
 	snprintf(call->key, sizeof(call->key), "%s", key);
 	return call;
@@ -157,6 +159,19 @@ enum store_result store_header(struct store *store, struct store_header *header)
 	if (result)
 		return result;
 	return judge(&store->call, value, codec_decode_header(value->text, value->len, header));
+}
+
+enum store_result store_identity(struct store *store, struct store_identity *identity)
+{
+	enum store_result result = fetch(store, IDENTITY_KEY);
+	struct value *value = store->call.values;
+	struct store_identity found;
+
+	result = result ?:
+			  judge(&store->call, value,
+				codec_decode_identity(value->text, value->len, &found));
+	*identity = result ? (struct store_identity){ 0 } : found;
+	return result;
 }
 
 enum store_result store_memo(struct store *store, struct store_memo *memo)
@@ -227,8 +242,8 @@ enum store_result store_list(struct store *store, uint32_t dc, store_visitor *vi
 	return STORE_OK;
 }
 
-static enum store_result swap(struct store *store, const char *key, const char *text, size_t len,
-			      uint64_t *version)
+static enum store_result swap(struct store *store, const char *key, const char *replaced,
+			      const char *text, size_t len, uint64_t *version)
 {
 	struct call *call = begin(store, key);
 	enum store_result result;
@@ -237,6 +252,7 @@ static enum store_result swap(struct store *store, const char *key, const char *
 		return call_fail(call, STORE_UNAVAILABLE,
 				 "%s cannot be written: a field is out of range or not printable",
 				 key);
+	snprintf(call->replaced, sizeof(call->replaced), "%s", replaced);
 	call_add(call, key, text, len, *version);
 	result = runner_run(&store->runner, store->runner.backend->swap, call, STORE_UNKNOWN);
 	if (result == STORE_CONFLICT)
@@ -249,25 +265,29 @@ static enum store_result swap(struct store *store, const char *key, const char *
 	return result;
 }
 
-enum store_result store_swap(struct store *store, struct slot slot, const struct record *record,
-			     uint64_t *version)
+enum store_result store_swap(struct store *store, struct slot slot, const struct record *old,
+			     const struct record *record, uint64_t *version)
 {
-	char text[CODEC_SIZE];
+	char text[CODEC_SIZE], replaced[CODEC_SIZE] = "";
 
-	return swap(store, SLOT_KEY(slot), text, codec_encode_record(text, slot, record), version);
+	if (old)
+		codec_encode_record(replaced, slot, old);
+	return swap(store, SLOT_KEY(slot), replaced, text, codec_encode_record(text, slot, record),
+		    version);
 }
 
 /* Writes over whatever the last read of @key found, unless that failed or was of a newer format. */
 static enum store_result overwrite(struct store *store, enum store_result found, const char *key,
 				   const char *text, size_t len)
 {
+	const char *replaced = found ? "" : strdupa(store->call.values->text);
 	uint64_t version = STORE_NO_VERSION;
 
 	if (found == STORE_OK || found == STORE_CORRUPT)
 		version = store->call.values->version;
 	if (found != STORE_MISSING && version == STORE_NO_VERSION)
 		return found;
-	return swap(store, key, text, len, &version);
+	return swap(store, key, replaced, text, len, &version);
 }
 
 enum store_result store_repair_header(struct store *store, const struct store_header *header)
@@ -279,6 +299,23 @@ enum store_result store_repair_header(struct store *store, const struct store_he
 	if (!found)
 		return call_fail(&store->call, STORE_CONFLICT, HEADER_KEY " exists already");
 	return overwrite(store, found, HEADER_KEY, text, codec_encode_header(text, header));
+}
+
+enum store_result store_swap_identity(struct store *store, const struct store_identity *old,
+				      const struct store_identity *identity)
+{
+	struct store_identity current;
+	enum store_result found = store_identity(store, &current);
+	char text[CODEC_SIZE] = "";
+
+	if (old)
+		codec_encode_identity(text, old);
+	if (old && found)
+		return found;
+	if (!found && strcmp(text, store->call.values->text) != 0)
+		return call_fail(&store->call, STORE_CONFLICT,
+				 "the " IDENTITY_KEY " has changed since it was read");
+	return overwrite(store, found, IDENTITY_KEY, text, codec_encode_identity(text, identity));
 }
 
 enum store_result store_raise_memo(struct store *store, const struct store_memo *memo)
@@ -346,5 +383,6 @@ enum store_result store_init(struct store *store, const struct store_header *hea
 		return call_fail(&store->call, STORE_CONFLICT, HEADER_KEY " exists already");
 	if (result != STORE_MISSING)
 		return result;
-	return store_fill(store, header, &unused) ?: swap(store, HEADER_KEY, text, len, &version);
+	return store_fill(store, header, &unused) ?:
+						    swap(store, HEADER_KEY, "", text, len, &version);
 }

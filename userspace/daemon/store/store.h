@@ -78,6 +78,13 @@ enum store_result store_header(struct store *store, struct store_header *header)
 /* Writes a header in place of one that is missing or corrupt; STORE_CONFLICT if it is sound. */
 enum store_result store_repair_header(struct store *store, const struct store_header *header);
 
+/* @identity is all zero unless the result is STORE_OK. */
+enum store_result store_identity(struct store *store, struct store_identity *identity);
+
+/* Writes @identity if the store has @old, or with NULL, if its identity is missing or corrupt. */
+enum store_result store_swap_identity(struct store *store, const struct store_identity *old,
+				      const struct store_identity *identity);
+
 enum store_result store_memo(struct store *store, struct store_memo *memo);
 
 /* Makes sure that the memo has @memo's header, and a window at least as long. */
@@ -106,13 +113,14 @@ typedef void store_visitor(void *context, struct slot slot, const struct record 
 enum store_result store_list(struct store *store, uint32_t dc, store_visitor *visit, void *context);
 
 /*
- * Replaces the record if its version is *@version, in one write, and then sets
- * *@version to the new one. Writing the same value again is still a write. A
- * store may report an absent record as STORE_CONFLICT or as STORE_MISSING.
+ * Replaces the record if its version is *@version and it holds @old, in one write, and
+ * then sets *@version to the new one. The version alone would not do: a store that is
+ * restored from a backup gives out versions again. Writing the same value again is still
+ * a write. A store may report an absent record as STORE_CONFLICT or as STORE_MISSING.
  *
- * STORE_NO_VERSION creates the record if it is absent; only a repair does that.
+ * For a repair, @old is NULL, and STORE_NO_VERSION creates the record if it is absent.
  */
-enum store_result store_swap(struct store *store, struct slot slot, const struct record *record,
-			     uint64_t *version);
+enum store_result store_swap(struct store *store, struct slot slot, const struct record *old,
+			     const struct record *record, uint64_t *version);
 
 #endif /* SNOWFLAKED_STORE_H */

@@ -96,6 +96,16 @@ static void on_stat(int error, const struct Stat *stat, const void *data)
 	zk_done(request->zk, error);
 }
 
+static void on_current(int error, const char *text, int len, const struct Stat *stat,
+		       const void *data)
+{
+	const struct request *request = data;
+
+	if (!error && !call_may_replace(request->zk->call, text, max64(len, 0)))
+		error = ZBADVERSION;
+	on_stat(error, stat, data);
+}
+
 static void on_created(int error, UNUSED const char *path, const struct Stat *stat,
 		       const void *data)
 {
@@ -186,10 +196,10 @@ static enum store_result zk_swap(void *state, struct call *call)
 	if (!zk_connect(zk, call))
 		return STORE_UNAVAILABLE;
 	if (value->version) {
-		zk_sent(zk, zoo_aexists(zk->handle, path, 0, on_stat, &request));
+		zk_sent(zk, zoo_aget(zk->handle, path, 0, on_current, &request));
 		error = zk_wait(zk);
 		if (error)
-			return error == ZNONODE ? STORE_MISSING : STORE_UNAVAILABLE;
+			return outcome(error) == STORE_UNKNOWN ? STORE_UNAVAILABLE : outcome(error);
 		if ((uint64_t)request.stat.mzxid != value->version)
 			return STORE_CONFLICT;
 		if (request.stat.version == -1)

@@ -32,7 +32,8 @@ static char *find_metrics(void)
 	const char *file = getenv("SNOWFLAKE_METRICS_FILE");
 	const char *folder = getenv("SNOWFLAKE_RUNTIME_DIR");
 	enum snowflake_source kind = snowflake_source_kind(NULL);
-	char sentence[NOTE_SIZE], *text;
+	struct note note;
+	char *text;
 
 	if (file && *file)
 		return read_metrics(file, "");
@@ -44,7 +45,7 @@ static char *find_metrics(void)
 		return NULL;
 	text = read_metrics(snowflake_device_path() + strlen("shm:"), ".run" FILE_NAME);
 	/* A daemon on this file may have been given the module's folder. */
-	return text || !note_read(sentence) ? text : read_metrics(NOTE_RUNTIME_DIR, FILE_NAME);
+	return text || !note_read(&note) ? text : read_metrics(NOTE_RUNTIME_DIR, FILE_NAME);
 }
 
 /* Any other family could be one of ours too, and Prometheus would drop the whole scrape. */

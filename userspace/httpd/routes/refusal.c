@@ -28,6 +28,8 @@ static const char *refusal_state(int err, const struct snowflake_info *info)
 
 const char *refusal_cause(int err, const struct snowflake_info *info)
 {
+	if (info && grant_is_fenced(info))
+		return "the store went back, and ids may have been repeated: an admin must run 'snowflaked release', as /status explains";
 	switch (err) {
 	case -ETIME:
 		if (info && info->now_ms >= info->last_ms && info->now_ms < info->not_before_ms)
@@ -62,7 +64,7 @@ struct MHD_Response *refusal_response(int err, const struct snowflake_info *info
 		refusal_cause(err, info), "; not issuing ids", "state", refusal_state(err, info)));
 
 	/* No other refusal has a known end. */
-	if (info && err == -ETIME)
+	if (info && err == -ETIME && !grant_is_fenced(info))
 		return response_retry_after(response, info->resume_ms - info->now_ms);
 	return response;
 }
