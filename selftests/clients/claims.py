@@ -13,8 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import fetched
 import tap
-from drivers import (CURRENT, FAKETIME, LANGUAGES, PATIENT, Driver, in_current_languages,
-                     in_each_language, now_ms, shared)
+from drivers import FAKETIME, LANGUAGES, PATIENT, Driver, in_each_language, now_ms, shared
 
 sys.path.append(str(tap.ROOT / "selftests/library"))
 import sandbox  # noqa: E402
@@ -46,7 +45,7 @@ class Sandboxed:
         return (ids or self.ids).open(device="local", **{**PATIENT, **options})
 
 
-@in_current_languages
+@in_each_language
 class Folder(Sandboxed):
     def test_a_claim_is_as_the_contract_says(self):
         decoded = self.ids.decode(self.local().next()[0])
@@ -135,7 +134,7 @@ class Faketime(Sandboxed):
 
 
 # Go reads the clock without libc.
-in_each_language(Faketime, [language for language in CURRENT if language != "Go"])
+in_each_language(Faketime, [language for language in LANGUAGES if language != "Go"])
 
 
 @functools.cache

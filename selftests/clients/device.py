@@ -10,15 +10,15 @@ import time
 from pathlib import Path
 
 import tap
-from drivers import (EPOCH_MS, IN_GUEST, LANGUAGES, STAGE, Case, Config, in_each_language,
-                     now_ms, shared)
-from endpoints import httpd
+from drivers import (CLOSE_IS_FINAL, EPOCH_MS, IN_GUEST, LANGUAGES, PATIENT, STAGE, Case, Config,
+                     in_each_language, now_ms, shared)
+from endpoints import Lender, always, httpd, refusal
+from waiting import wait_for
 
 assert IN_GUEST, "run this with selftests/vm/run"
 SLOT = "dc=1 worker=4"
 FOLDER = Path("/tmp/snowflake-local-65534")
 HOUR = 3600
-PATIENT = {"timeout_ms": 300000}
 
 
 def run(*command):
@@ -164,6 +164,33 @@ class Refusals(Loading, Case):
                 self.assertRefuses("clock_behind", shared(language).next)
         for language in LANGUAGES:
             self.assertRises(before[language] + shared(language).next(), 2)
+
+
+@in_each_language
+class Loans:
+    def setUp(self):
+        self.lender = self.enterContext(Lender())
+        self.before = self.ids.open(device=self.lender.device, **PATIENT).next()
+        self.addCleanup(self.ids.open)
+
+    def test_a_step_back(self):
+        with clock_stepped(-HOUR):
+            self.assertGreater(self.assertRefuses("clock_behind", self.ids.next), 3000000)
+            if self.language not in CLOSE_IS_FINAL:
+                self.ids.ask("close")
+                self.assertRefuses("clock_behind", self.ids.next)
+        self.assertRises(self.before + self.ids.next(), 2)
+
+    def test_a_step_forward_that_is_corrected_leaves_no_trace(self):
+        self.lender.reply = always(refusal(None, 429))
+        with clock_stepped(HOUR):
+            self.assertRefuses("rate_limited", self.ids.next)
+            self.assertRefuses("rate_limited", lambda: self.ids.take(1000))
+        self.lender.reply = self.lender.lend
+        taken = self.before + self.ids.next() + self.ids.take(400)
+        wait_for("a burst", lambda: any(loan["width"] > 4 for loan in self.lender.loans), 60)
+        self.assertRises(taken, 402)
+        self.assertEqual(self.lender.strays(taken), [])
 
 
 @in_each_language

@@ -30,9 +30,6 @@ import unittest
 import tap
 
 LANGUAGES = ["Python", "Go", "Node", "NodeAsync", "Java"]
-# These do not keep docs/contract.md yet. Naming one as an argument runs its cases all the same.
-BEHIND = set() - {*sys.argv}
-CURRENT = [language for language in LANGUAGES if language not in BEHIND]
 STAGE = tap.BUILD / "selftests/clients/stage"
 CTL = str(tap.BUILD / "bin/snowflakectl")
 HTTPD = str(tap.BUILD / "bin/snowflake-httpd")
@@ -189,10 +186,6 @@ class Case(unittest.TestCase):
         with self.assertRaisesRegex(Config, pattern) as caught:
             self.ids.open(**options).next()
         return str(caught.exception)
-
-
-def in_current_languages(cases):
-    return in_each_language(cases, CURRENT)
 
 
 def in_each_language(cases, languages=LANGUAGES):

@@ -2,13 +2,13 @@
 # SPDX-License-Identifier: MIT
 """Each package's fake, with the test's clock frozen."""
 import tap
-from drivers import EPOCH_MS, PATIENT, in_current_languages, now_ms
+from drivers import EPOCH_MS, PATIENT, in_each_language, now_ms
 from endpoints import Stub, counting
 
 MARCH = 1772323200000
 
 
-@in_current_languages
+@in_each_language
 class Fake:
     def fake(self, unix_ms, **options):
         self.ids.open(**options).ask("fake", unix_ms)

@@ -6,8 +6,7 @@ import subprocess
 from pathlib import Path
 
 import tap
-from drivers import (CTL, ENV, Case, Config, Driver, Invalid, in_current_languages,
-                     in_each_language)
+from drivers import CTL, ENV, Case, Config, Driver, Invalid, in_each_language
 
 VECTORS = json.loads(Path(__file__).with_name("vectors.json").read_text())
 ACCEPTED = {text: entry for entry in VECTORS["accepted"] for text in entry["spellings"]}
@@ -21,7 +20,7 @@ def attempt(call, *args):
         return None
 
 
-@in_current_languages
+@in_each_language
 class Vectors:
     def test_decode(self):
         for layout, entry in ACCEPTED.items():

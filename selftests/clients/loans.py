@@ -8,8 +8,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import tap
-from drivers import (CLOSE_IS_FINAL, CURRENT, EPOCH_MS, FAKETIME, PATIENT, Case, Config, Driver,
-                     Unavailable, in_current_languages, now_ms, shared)
+from drivers import (CLOSE_IS_FINAL, EPOCH_MS, FAKETIME, LANGUAGES, PATIENT, Case, Config, Driver,
+                     Unavailable, in_each_language, now_ms, shared)
 from endpoints import Lender, Replica, always, closed_port, httpd, refusal
 from waiting import wait_for
 
@@ -26,7 +26,7 @@ def time_of(value):
     return (value >> 22) + EPOCH_MS
 
 
-@in_current_languages
+@in_each_language
 class Policy:
     """Against a stand-in, which shows what was asked and what was lent."""
 
@@ -101,27 +101,31 @@ class Policy:
         self.assertDistinct(lists, 16 + 24000)
         self.assertEqual(lender.strays([value for ids in lists for value in ids]), [])
 
-    def test_no_call_waits_for_a_renewal(self):
-        lender, answered = self.borrow(lasting(5000)), threading.Event()
+    def serves_while_it_renews(self):
+        """The answer to the renewal comes only after another call, or when the loan has ended."""
+        lender, called = self.borrow(lasting(4000)), threading.Event()
         taken = self.slowly()
         end = lender.loans[0]["not_after_ms"]
 
         def late(*request):
-            answered.wait((end - now_ms()) / 1000)
+            called.wait((end - now_ms()) / 1000)
             return lender.lend(*request)
 
         lender.reply = late
         while len(lender.requests) < 2:
             taken += self.slowly()
         taken += self.slowly()
-        served_meanwhile = len(lender.loans) == 1
-        answered.set()
-        if (renewal := lender.wishes()[1])["now_ms"] > end - 2000 and renewal.get("start_ms"):
-            self.skipTest("optional: the machine stalled")
-        self.assertTrue(served_meanwhile)
-        self.assertEqual(shape(renewal), (4, 60000, end))
-        self.assertGreaterEqual(renewal["now_ms"], end - 2501)
+        called.set()
         self.assertLent(lender, taken)
+        if now_ms() >= end:
+            return False
+        self.assertEqual(shape(lender.wishes()[1]), (4, 60000, end))
+        self.assertGreaterEqual(lender.wishes()[1]["now_ms"], end - 2001)
+        return True
+
+    def test_no_call_waits_for_a_renewal(self):
+        # A machine that stalls can miss the time, but not again and again.
+        self.assertTrue(any(self.serves_while_it_renews() for _ in range(5)))
 
     def test_an_idle_process_stops_renewing(self):
         lender = self.borrow(lasting(1500))
@@ -194,7 +198,7 @@ class Policy:
             self.assertBadConfig("address must be", device=f"{down},{lender.device}")
 
 
-@in_current_languages
+@in_each_language
 class Service:
     def test_the_variable_names_a_lender_of_any_layout(self):
         with Replica(4, SNOWFLAKE_LAYOUT="42,2,5,14@2024-01-01") as replica:
@@ -238,8 +242,8 @@ class AllAtOnce(Case):
 
         replica = self.enterContext(Replica(4, SNOWFLAKE_LAYOUT="41,5,5,10@2024-01-01"))
         stop, lists = threading.Event(), []
-        with ThreadPoolExecutor(len(CURRENT)) as pool:
-            borrowers = pool.map(borrow, CURRENT)
+        with ThreadPoolExecutor(len(LANGUAGES)) as pool:
+            borrowers = pool.map(borrow, LANGUAGES)
             try:
                 for _ in range(4):
                     lists.append([*map(int, replica.ctl("next", "-n", 50000).split())])

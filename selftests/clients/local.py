@@ -8,8 +8,8 @@ import threading
 import time
 
 import tap
-from drivers import (CLOSE_IS_FINAL, CTL, CURRENT, ENV, EPOCH_MS, LANGUAGES, PATIENT, Case, Config,
-                     Driver, in_each_language, now_ms, shared)
+from drivers import (CLOSE_IS_FINAL, CTL, ENV, EPOCH_MS, LANGUAGES, PATIENT, Case, Config, Driver,
+                     in_each_language, now_ms, shared)
 
 
 @in_each_language
@@ -80,6 +80,7 @@ class Local:
         self.assertBadConfig("from 1 to", device="local", timeout_ms=0)
 
 
+@in_each_language
 class Closing:
     def test_ids_increase_across_close(self):
         for max_age_ms in 0, 60000:
@@ -94,9 +95,6 @@ class Closing:
                 taken += self.ids.next(2)
                 self.ids.ask("close")
             self.assertRises(taken, 100)
-
-
-in_each_language(Closing, CURRENT)
 
 
 class AllAtOnce(Case):

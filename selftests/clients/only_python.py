@@ -88,6 +88,17 @@ class Forks(EachSource):
                 if child: os.wait()""", 2000, before=unshare)
 
 
+class Threads(EachSource):
+    def test_single_ids_beside_a_call_for_many(self):
+        self.check("""
+            from concurrent.futures import ThreadPoolExecutor
+            def mix(turn):
+                return [x for _ in range(40) for x in (take(5) if turn % 2 else
+                                                       [time.sleep(0.001) or next_id()])]
+            with ThreadPoolExecutor(4) as pool:
+                for ids in pool.map(mix, range(4)): write(*ids)""", 480, narrow=True)
+
+
 class Signals(EachSource):
     def test_a_handler_gets_an_id_or_an_error(self):
         self.check("""

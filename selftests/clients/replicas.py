@@ -5,7 +5,7 @@ import itertools
 import time
 
 import tap
-from drivers import PATIENT, Config, in_current_languages
+from drivers import PATIENT, Config, in_each_language
 from endpoints import (FAULTS, Replica, Stub, always, answer, closed_port, counting, haproxy,
                        refusal)
 from waiting import wait_for
@@ -14,7 +14,7 @@ from waiting import wait_for
 BRISK = {"timeout_ms": 30000}
 
 
-@in_current_languages
+@in_each_language
 class Attempts:
     def stubs(self, *replies, **options):
         stubs = [self.enterContext(Stub(reply)) for reply in replies]
@@ -102,7 +102,7 @@ class Attempts:
         self.assertRises(self.ids.take(20001), 20001)
 
 
-@in_current_languages
+@in_each_language
 class Faults:
     """One of two real replicas fails: the one that the generator was using."""
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import fetched
 import tap
-from drivers import (ENV, PATIENT, STAGE, Config, Driver, Unavailable, in_current_languages,
-                     in_each_language)
+from drivers import ENV, PATIENT, STAGE, Config, Driver, Unavailable, in_each_language
 from endpoints import Stub, always, answer, closed_port, counting, httpd, refusal
 
 TOKEN = "0123456789abcdef0123456789abcdef=="
@@ -192,7 +191,7 @@ def peak_kib(driver):
     return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
 
 
-@in_current_languages
+@in_each_language
 class Strangers:
     def test_answers_that_are_not_http_as_we_know_it(self):
         chunked = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"

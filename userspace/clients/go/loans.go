@@ -115,8 +115,8 @@ func burst(demand int64) *errand {
 }
 
 func (l *loans) obtain(_, demand int64, again bool, _ int64) (*rectangle, error) {
-	// With nothing in hand, a standing loan that seems to last is one that a clock step lost.
-	l.standingEnd, l.standingDue = 0, 0
+	// With nothing in hand, any of these that is still to come was set before a clock step.
+	l.standingEnd, l.standingDue, l.burstAfter = 0, 0, 0
 	if again {
 		// The last loan ended before it came. Do not flood a service whose loans all do.
 		sleep(maxWaitMs * 1e6)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import http.client
 import io
 import re
@@ -21,12 +22,12 @@ _GLANCE = 0.25
 
 
 class Address:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, tls: Callable[[], ssl.SSLContext]) -> None:
         parts = urlsplit(url)
         if not parts.hostname or "," in parts.netloc or re.search(r"[^!-~]|[@?#]", url):
             raise ValueError
         self.url, self.netloc, self.path = url, parts.netloc, parts.path.rstrip("/")
-        self.tls = ssl.create_default_context() if parts.scheme == "https" else None
+        self.tls = tls() if parts.scheme == "https" else None
         self.host, self.port = parts.hostname, parts.port or (443 if self.tls else 80)
 
 
@@ -36,7 +37,8 @@ def parse_addresses(setting: str) -> list[Address]:
             for url in re.split(r"(?i)\s*,\s*(?=(?:loan\+)?https?://)", setting)]
     with contextlib.suppress(ValueError):
         if not any(url.lower().startswith("loan+") for url in urls):
-            return [Address(url) for url in urls]
+            tls = functools.cache(ssl.create_default_context)
+            return [Address(url, tls) for url in urls]
     # It may hold a password, so it is not shown.
     raise ConfigError("the service's address must be [loan+]http[s]://HOST[:PORT][/PATH], or "
                       "several with commas between; a token goes in the file SNOWFLAKE_TOKEN_FILE")

@@ -79,8 +79,8 @@ class Loans(Spender):
             self._burst_after = loan.end
 
     def _obtain(self, now: int, demand: int, again: bool, wait: Wait) -> None:
-        # With nothing in hand, a standing loan that seems to last is one that a clock step lost.
-        self._standing_end = self._standing_due = 0
+        # With nothing in hand, any of these that is still to come was set before a clock step.
+        self._standing_end = self._standing_due = self._burst_after = 0
         if demand > _STANDING_WIDTH and not again:
             self._burst(demand)
         else:

@@ -114,9 +114,10 @@ final class Loans extends Spender {
 
     @Override
     Rectangle obtain(long now, long demand, boolean again, Wait wait) {
-        // With nothing in hand, a standing loan that seems to last is one that a clock step lost.
+        // With nothing in hand, any of these that is still to come was set before a clock step.
         standingEnd = 0;
         standingDue = 0;
+        burstAfter = 0;
         if (again) {
             // The last loan ended before it came. Do not flood a service whose loans all do.
             wait.sleep(RETRY_NS);
