@@ -20,6 +20,11 @@ class Lease(spin.Model, file="lease.pml"):
         self.assertEqual({name.split("_")[1] for name in self.breaks}, {*"12345", "11", "12"})
 
 
+class Migrate(spin.Model, file="migrate.pml"):
+    def test_a_hand_over_issues_no_duplicate(self):
+        self.assert_no_duplicate(*BOUNDS)
+
+
 class Loans(spin.Model, file="loans.pml"):
     def test_lending_issues_no_duplicate(self):
         self.assert_no_duplicate(*BOUNDS)

@@ -54,6 +54,10 @@ bench-stores: $(B)/selftests/stores/client
 
 BENCHES += bench-stores
 
+.PHONY: bench-recovery
+bench-recovery: $(B)/bin/snowflaked $(B)/bin/snowflakectl
+	@PYTHONPATH=selftests/support selftests/stores/recovery.py $(FLEET_STORES)
+
 $(B)/selftests/fuzz/record: $(call objects,$(wildcard userspace/daemon/record/*.c))
 $(B)/selftests/fuzz/store_url: $(STORE_OBJS) $(COMMON_A)
 FUZZ_LIBS_store_url = $(STORE_LIBS)

@@ -75,7 +75,7 @@ class Stores(Case):
     def test_a_fleet_of_three_releases_moves_while_migrate_is_killed(self):
         programs = [released(commit) for commit in RELEASES]
         self.prepare(self.servers[2], self.servers[1])
-        hosts = {self.host(f"web{i}", store=self.old, window="3s"): program
+        hosts = {self.host(f"web{i}", store=self.old, dc=0, worker="auto", window="3s"): program
                  for i, program in enumerate([*programs, SNOWFLAKED, SNOWFLAKED])}
         for host, program in hosts.items():
             host.start(program)

@@ -3,7 +3,9 @@
 """The conformance suite on PostgreSQL, and its rules for durability."""
 import functools
 import subprocess
+from pathlib import Path
 
+import fetched
 import servers
 import tap
 from client import HASTY_MS, Record, held
@@ -27,6 +29,16 @@ class PostgreSQL(SharedStore, StoreCase):
 
     def waiting_for(self, event):
         return self.server.sql(f"SELECT pid FROM pg_stat_activity WHERE wait_event = '{event}'")
+
+    def test_the_oldest_libpq_and_the_last_without_sslpassword(self):
+        for major in 10, 12:
+            library = fetched.conda(f"libpq={major}") / "lib/libpq.so.5"
+            old = self.connect(self.server.url(self.server.new_store()),
+                               variables={"LD_PRELOAD": str(library),
+                                          "ASAN_OPTIONS": "verify_asan_link_order=0"})
+            self.assertIn(f"libpq.so.5.{major}", Path(f"/proc/{old.process.pid}/maps").read_text())
+            self.expect(old.init())
+            self.expect(old.swap(SLOT, old.get(SLOT).version, held(), over=Record()))
 
     def test_synchronous_commit_is_raised_and_never_lowered(self):
         version = self.ready()

@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 from typing import Self
 
 from servers import LOOPBACK
@@ -22,6 +23,7 @@ class Proxy:
         self.fault = ""
         self.trigger = b""
         self.once = False
+        self.delay = 0.0  # seconds, for each request
         self.canned = b""  # if set, the answer to everything
         self.requests: list[bytes] = []
         self.reply_bytes = 0
@@ -101,6 +103,7 @@ class Proxy:
                         break
                     if fault == "hold_request":
                         self._delivery.wait()
+                    time.sleep(self.delay)
                     server.sendall(data)
                     if fault:
                         back.join()
