@@ -70,12 +70,13 @@ def minute(languages):
         replicas = [enter(Replica(worker)) for worker in (1, 2)]
         device = "loan+" + ",".join(each.url for each in replicas)
         busy = [enter(Driver(name, SNOWFLAKE_DEVICE=device)) for name in names]
-        for ids in busy:
-            ids.ask("take", 0)
+        # First let them all start, so that their loans begin together.
+        for count, ids in itertools.product((0, 1), busy):
+            ids.take(count)
         with ThreadPoolExecutor(len(busy)) as pool:
             calls = pool.map(steady, busy, itertools.repeat(time.monotonic() + 63))
             # The worst time: just before the first renewal.
-            for seconds, step in (29, FAULTS["killed"]), (20, replace):
+            for seconds, step in (28, FAULTS["killed"]), (20, replace):
                 time.sleep(seconds)
                 for replica in replicas:
                     step(replica)

@@ -30,6 +30,7 @@ const { clockBehind, outOfRange } = require("./errors");
  */
 
 const MAX_WAIT_MS = 10;
+const MAX_TERM_MS = 60000;
 const NAP_MS = 0.2;
 // Demand is reckoned so that nobody waits for more milliseconds than this.
 const PATIENCE_MS = 4;
@@ -42,15 +43,16 @@ class Spender {
   #newest;
   /** @type {Rectangle[]} */
   #held = [];
-  // The millisecond that is being spent, how many of its ids are left, and the next of them.
-  #ms = 0;
-  #left = 0;
-  #next = 0n;
-  // The chosen rectangle, whose first id in a millisecond is ms * #step + #offset.
+  // The chosen rectangle: its width, when it was chosen, its first id then, what each later
+  // millisecond adds to that, and for how many it needs no review.
   #width = 0;
+  #chosenAt = 0;
+  #first = 0n;
   #step = 0n;
-  #offset = 0n;
-  #reviewAt = 0;
+  #term = 0;
+  // The millisecond that is being spent, counted from #chosenAt, and how many ids it has given.
+  #age = 0;
+  #used = 0;
   // The run of milliseconds in which callers waited: its length, its widest rectangle, and the
   // millisecond that would continue it.
   #waits = 0;
@@ -77,20 +79,24 @@ class Spender {
     this.#supplier.close();
   }
 
-  /** @param {number} now */
-  #begin(now) {
-    this.#newest.ms = this.#ms = now;
-    this.#left = this.#width;
-    this.#next = BigInt(now) * this.#step + this.#offset;
+  get #ms() {
+    return this.#chosenAt + this.#age;
+  }
+
+  /** With small integers and asIntN(), V8 reckons in registers and makes just one bigint. */
+  #spend() {
+    return BigInt.asIntN(64, this.#first + BigInt(this.#age) * this.#step + BigInt(this.#used++));
   }
 
   /** An id, if the chosen rectangle has one now. */
   quick() {
-    const now = realNow();
-    if (now > this.#newest.ms && now < this.#reviewAt) this.#begin(now);
-    if (now !== this.#ms || !this.#left) return undefined;
-    this.#left--;
-    return this.#next++;
+    const now = realNow(), age = now - this.#chosenAt;
+    if (age < this.#term && now > this.#newest.ms) {
+      this.#newest.ms = now;
+      this.#age = age | 0;
+      this.#used = 0;
+    }
+    return age === this.#age && this.#used < this.#width ? this.#spend() : undefined;
   }
 
   /**
@@ -99,10 +105,8 @@ class Spender {
    * @param {number} at
    */
   #give(ids, at) {
-    const end = Math.min(ids.length, at + this.#left);
-    this.#left -= end - at;
-    while (at < end) ids[at++] = this.#next++;
-    return end;
+    while (at < ids.length && this.#used < this.#width) ids[at++] = this.#spend();
+    return at;
   }
 
   /**
@@ -129,9 +133,10 @@ class Spender {
     } else if (now > this.#newest.ms) {
       this.#width = chosen.width;
       this.#step = 1n << BigInt(time.shift);
-      this.#offset = chosen.first - BigInt(epochMs) * this.#step;
-      this.#reviewAt = Math.min(reviewAt, chosen.end, endMs);
-      this.#begin(now);
+      this.#first = BigInt(now - epochMs) * this.#step + chosen.first;
+      this.#term = Math.min(Math.min(reviewAt, chosen.end, endMs) - now, MAX_TERM_MS) | 0;
+      this.#newest.ms = this.#chosenAt = now;
+      this.#age = this.#used = 0;
     }
   }
 
@@ -168,7 +173,7 @@ class Spender {
           asked = true;
         }
       }
-      if (now === this.#ms && now === this.#newest.ms && this.#left) {
+      if (now === this.#ms && now === this.#newest.ms && this.#used < this.#width) {
         done = this.#give(ids, done);
         wait = new Wait(this.#timeoutMs);
         asked = false;
