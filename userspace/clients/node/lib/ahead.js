@@ -37,6 +37,11 @@ class Ahead {
     this.#source.close();
   }
 
+  drop() {
+    this.#ids = NO_IDS;
+    this.#taken = 0;
+  }
+
   #isFresh() {
     const age = realNow() - this.#readAt;
     return age >= 0 && age < this.#maxAgeMs;
@@ -60,15 +65,14 @@ class Ahead {
     const size = Math.min(fresh ? 2 * this.#ids.length : this.#taken, this.#source.maxBatch);
     const batch = size > count ? new BigInt64Array(size) : ids;
     const now = realNow(), read = ++this.#reads;
-    this.#ids = NO_IDS;
-    this.#taken = 0;
+    this.drop();
     yield* this.#source.fill(batch);
     ids.set(batch.subarray(0, count));
-    // Of two reads that overlap, either may hold the lower ids, so what is left of both must go.
-    const alone = read === this.#reads;
-    this.#ids = alone ? batch : NO_IDS;
-    this.#taken = alone ? count : 0;
+    this.#ids = batch;
+    this.#taken = count;
     this.#readAt = now;
+    // Of two reads that overlap, either may hold the lower ids, so what is left of both must go.
+    if (read !== this.#reads) this.drop();
   }
 }
 

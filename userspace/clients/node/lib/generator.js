@@ -86,8 +86,10 @@ class Generator {
    * @returns {Steps<BigInt64Array>}
    */
   *#take(count) {
-    const ids = new BigInt64Array(count);
-    yield* (yield* this.#open()).fill(ids);
+    const ids = new BigInt64Array(count), source = yield* this.#open();
+    yield* source.fill(ids);
+    // After a close() meanwhile, the new source may have read lower ids ahead.
+    if (source !== this.#source && this.#ready instanceof Ahead) this.#ready.drop();
     return ids;
   }
 
