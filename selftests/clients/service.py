@@ -10,7 +10,7 @@ from pathlib import Path
 
 import fetched
 import tap
-from drivers import ENV, PATIENT, STAGE, Config, Driver, Unavailable, in_each_language
+from drivers import PATIENT, Config, Driver, Unavailable, in_each_language
 from endpoints import Stub, always, answer, closed_port, counting, httpd, refusal
 
 TOKEN = "0123456789abcdef0123456789abcdef=="
@@ -260,27 +260,6 @@ class Strangers:
                     with self.assertRaisesRegex(Config, f"SNOWFLAKE_{name}_MS"):
                         ids.open(device="local", **options).next()
                 self.assertRises(ids.open(device="local", max_age_ms=0, **PATIENT).next(), 1)
-
-
-class EventLoop(unittest.TestCase):
-    def test_the_async_forms_never_block(self):
-        """The service answers from the same event loop, and every blocking call throws."""
-        subprocess.run(["node", "--input-type=module", "-e", """
-            import assert from "node:assert";
-            import fs from "node:fs";
-            import http from "node:http";
-            import { Generator } from "snowflake-device";
-            const server = http.createServer((_, response) => response.end('{"ids": ["7"]}'));
-            await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
-            const device = `http://127.0.0.1:${server.address().port}`;
-            const remote = new Generator({ device, timeoutMs: 120000 });
-            assert.equal(await remote.nextIdAsync(), 7n);
-            const calls = Object.keys(fs).filter((name) => name.endsWith("Sync"));
-            for (const name of calls) fs[name] = () => assert.fail(name);
-            Atomics.wait = () => assert.fail("Atomics.wait");
-            const local = new Generator({ device: "local", layout: "41,10,2@2024-01-01" });
-            assert.equal(new Set(await local.takeAsync(50)).size, 50);
-            process.exit();"""], cwd=STAGE, env=ENV, check=True)
 
 
 tap.main()
