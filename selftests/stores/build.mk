@@ -6,14 +6,14 @@ $(B)/selftests/stores/client-file-only: $(call objects,selftests/stores/client.c
 		$(COMMON_A) $(LIB_A)
 	$(LINK)
 
-STORE_TEST_TOOLS := $(addprefix $(B)/selftests/stores/,fleet_reader soak_ledger soak_reader)
+STORE_TEST_TOOLS := $(addprefix $(B)/selftests/stores/,fleet_reader)
 $(STORE_TEST_TOOLS): $(B)/%: $(B)/obj/%.o $(COMMON_A) $(LIB_A)
 	$(LINK)
 
 TEST_BUILD += $(STORE_TEST_TOOLS)
 TEST_BUILD += $(B)/selftests/stores/client $(B)/selftests/stores/client-file-only
 TESTS += $(patsubst %,selftests/stores/%.py,etcd zookeeper postgresql pgbouncer file urls old_libraries)
-TESTS += $(patsubst %,selftests/stores/%.py,fleet soak service upgrade migrate mishaps)
+TESTS += $(patsubst %,selftests/stores/%.py,fleet service upgrade migrate mishaps)
 
 # The released snowflaked, for upgrade.py. Today's libsnowflake lets it run on shm:, with no guest.
 RELEASED := ab70e1e
@@ -40,13 +40,7 @@ test-fleet: deps
 	@FLEET_IDS=$(FLEET_IDS) FLEET_STORES="$(FLEET_STORES)" PYTHONPATH=selftests/support \
 		selftests/stores/fleet.py
 
-SOAK_SECONDS ?= 300
-
-.PHONY: soak
-soak:
-	@scripts/deps build test
-	@$(MAKE) $(SUBMAKE_JOBS) userspace $(STORE_TEST_TOOLS)
-	@SOAK_SECONDS=$(SOAK_SECONDS) PYTHONPATH=selftests/support selftests/stores/soak.py no_id_repeats
+include selftests/stores/soak.mk
 
 .PHONY: bench-stores
 bench-stores: $(B)/selftests/stores/client

@@ -2,7 +2,11 @@
 # SPDX-License-Identifier: MIT
 """Six shm: hosts compete for four slots of a real store under faults, and no id may repeat.
 
-SOAK_SECONDS  how long to go on (default: only the faults that leave the store up, once each)
+Four of the hosts lend, to borrowers in every language. The others use a slot's whole sequence.
+With neither of the first two variables, each fault that leaves the store up comes once.
+
+SOAK_IDS      how many ids to check
+SOAK_SECONDS  how long to go on
 SOAK_STORE    postgresql, etcd (the default) or zookeeper
 SOAK_SEED     chooses the order of the faults and their victims
 """
@@ -22,60 +26,42 @@ from pathlib import Path
 import servers
 import tap
 from shm_host import LAYOUT, ShmHost, ms_of, now_ms
+from soak_members import LANGUAGES, WINDOW_S, Borrower, Host, Replica
 from waiting import wait_for
 
+IDS = int(os.environ.get("SOAK_IDS", "0"))
 SECONDS = int(os.environ.get("SOAK_SECONDS", "0"))
 STORE = os.environ.get("SOAK_STORE", "etcd")
 SEED = int(os.environ.get("SOAK_SEED", "1"))
-LEDGER, READER = (tap.BUILD / f"selftests/stores/soak_{name}" for name in ("ledger", "reader"))
-WINDOW_S = 1
-# Ids a read, and microseconds between reads.
-READERS = [["16384", "0"], ["1", "3000"], ["100", "3000", "cached"]]
-
-
-class Host(ShmHost):
-    """Keeps its daemon and its readers running, as a service manager would."""
-
-    def __init__(self, folder, name, pipe, **keys):
-        super().__init__(folder, name, window=f"{WINDOW_S}s", **keys)
-        self.pipe, self.readers, self.restart_at = pipe, {}, 0
-
-    def supervise(self):
-        if self.daemon and self.daemon.poll() is not None:
-            # It exits with 1 when the pool is full.
-            assert self.daemon.returncode in (0, 1), f"snowflaked: {self.daemon.returncode}"
-            self.daemon, self.restart_at = None, time.monotonic() + 0.5
-        if not self.daemon and time.monotonic() >= self.restart_at:
-            self.start()
-        for number, args in enumerate(READERS):
-            if number not in self.readers:
-                self.readers[number] = subprocess.Popen([READER, *args], env=self.env(),
-                                                        stdout=self.pipe)
-            assert self.readers[number].poll() is None, f"a reader on {self.name} failed"
-
-    def kill_readers(self):
-        while self.readers:
-            reader = self.readers.popitem()[1]
-            reader.kill()
-            reader.wait()
-
-    def close(self):
-        self.kill()
-        self.kill_readers()
+LONG = IDS or SECONDS
+LEDGER = tap.BUILD / "selftests/stores/soak_ledger"
+# The language, the most ids in a call, and milliseconds between calls.
+BORROWERS = [(language, 2000, 20) for language in LANGUAGES]
+# A process gets one millisecond's ids each time that it runs, so a busy machine needs many.
+BULK_READERS = [["16384", "5000"]] * 6
+BULK_BORROWERS = [("Go", 100000, 0)] * 6 + [("Java", 100000, 0)] * 2
 
 
 class Soak:
     """Each fault_* method injects one fault."""
 
-    def __init__(self, stack, folder, server, urls):
-        """There is a host for each of @urls."""
+    def __init__(self, stack, folder, server, urls, lenders, borrowers):
+        """There is a host for each of @urls, and the first @lenders of them lend."""
         self.server, self.random = server, random.Random(SEED)
         self.ledger = stack.enter_context(subprocess.Popen(LEDGER, stdin=subprocess.PIPE,
                                                            stdout=subprocess.PIPE, text=True))
-        self.hosts = [Host(folder, f"host{number}", self.ledger.stdin, store=url)
-                      for number, url in enumerate(urls)]
+        pipe = self.ledger.stdin
+        self.replicas = [Replica(stack, folder, f"replica{number}", pipe, store=url)
+                         for number, url in enumerate(urls[:lenders])]
+        self.hosts = self.replicas + [Host(folder, f"host{number}", pipe, store=url)
+                                      for number, url in enumerate(urls[lenders:])]
+        for host in self.hosts if LONG else []:
+            host.readers_wanted = host.readers_wanted + BULK_READERS
+        self.borrowers = [Borrower(folder, f"{kind[0]}{number}", pipe, self.replicas, *kind)
+                          for number, kind in enumerate(borrowers)]
         stack.callback(self.stop)
-        self.ids, self.newest, self.error = 0, [0] * 4, ""
+        self.ids, self.newest, self.borrowed, self.error = 0, [0] * 4, [0] * len(LANGUAGES), ""
+        self.too_old = 0
         self.listener = threading.Thread(target=self.listen)
         self.listener.start()
 
@@ -84,19 +70,20 @@ class Soak:
             if line.startswith("error"):
                 self.error = line
             else:
-                self.ids, *self.newest = map(int, line.split())
+                self.ids, *numbers, self.too_old = map(int, line.split())
+                self.newest, self.borrowed = numbers[:4], numbers[5:]
 
     def stop(self):
-        for host in self.hosts:
-            host.close()
+        for member in self.borrowers + self.hosts:
+            member.close()
         self.ledger.stdin.close()
         self.listener.join()
 
     def wait(self, what, condition):
         def check():
             assert not self.error and self.ledger.poll() is None, self.error
-            for host in self.hosts:
-                host.supervise()
+            for member in self.hosts + self.borrowers:
+                member.supervise()
             return condition()
 
         wait_for(what, check, pause=0.05)
@@ -108,6 +95,10 @@ class Soak:
     def wait_for_every_slot(self, later_by_ms=0):
         goal = now_ms() + later_by_ms
         self.wait("ids from every slot", lambda: ms_of(min(self.newest)) > goal)
+
+    def wait_for_every_language(self):
+        before = self.borrowed
+        self.wait("ids from every language", lambda: all(map(int.__gt__, self.borrowed, before)))
 
     def holder(self):
         names = [row.get("host") for row in self.hosts[0].slots()]
@@ -128,7 +119,7 @@ class Soak:
 
     def fault_pause_a_reader(self, victim):
         with self.paused(self.random.choice(list(victim.readers.values()))):
-            self.sleep(2)
+            self.sleep(1)
 
     def fault_restart(self, victim):
         victim.kill()
@@ -140,41 +131,74 @@ class Soak:
 
     def fault_crash(self, victim):
         victim.close()
-        victim.file.unlink()
+        for name in victim.file, victim.file.with_suffix(".shm.lent"):
+            name.unlink(missing_ok=True)
+        victim.restart_at = time.monotonic() + self.random.choice([0, 4 * WINDOW_S])
 
     def fault_pause_the_daemon(self, victim):
         """Its readers go on until the window ends, and then another host takes the slot."""
         with self.paused(victim.daemon):
-            self.wait_for_every_slot(2000 * WINDOW_S)
+            self.wait_for_every_slot(1000 * WINDOW_S)
 
     def fault_pause_the_host(self, victim):
-        with self.paused(victim.daemon, *victim.readers.values()):
-            self.sleep(4)
+        with self.paused(victim.daemon, victim.service, *victim.readers.values()):
+            self.sleep(2)
+
+    def fault_pause_borrowers(self, victim):
+        """They wake with loans on a slot that has changed hands."""
+        with self.paused(*(each.process for each in self.random.sample(self.borrowers, 2))):
+            self.fault_release(victim)
+            self.sleep(2)
+
+    def fault_kill_a_borrower(self, _):
+        self.random.choice(self.borrowers).close()
+
+    def fault_step_clocks(self, _):
+        """Each stays wrong, by as much as a replica accepts."""
+        for _ in range(5):
+            for borrower in self.random.sample(self.borrowers, 2):
+                step_s = self.random.uniform(-1, 1) * self.random.choice([0.005, 0.1, 0.9])
+                borrower.set_clock(step_s)
+            self.sleep(0.2)
+
+    def fault_wrong_clocks(self, _):
+        def refused():
+            return sum(replica.clocks_refused() for replica in self.replicas)
+
+        for borrower in self.borrowers[:len(LANGUAGES)]:
+            before = refused()
+            borrower.set_clock(3600)
+            self.wait(f"a refusal of {borrower.name}", lambda count=before: refused() > count)
+            borrower.set_clock(self.random.choice([-3600, -5, -1.5]))
+            self.sleep(0.2)
+            borrower.set_clock(0)
 
     def fault_store_crash(self, victim):
         self.server.stop()
-        self.sleep(3)
+        self.sleep(2)
         self.server.start()
 
     def fault_store_pause(self, victim):
         self.server.pause()
-        self.sleep(3)
+        self.sleep(2)
         self.server.resume()
 
     def run(self):
         """Returns the number of faults."""
         faults = [name for name in dir(self)
-                  if name.startswith("fault_") and (SECONDS or "store" not in name)]
+                  if name.startswith("fault_") and (LONG or "store" not in name)]
         began, count = time.monotonic(), 0
-        while not count or time.monotonic() < began + SECONDS:
+        while not count or self.ids < IDS or time.monotonic() < began + SECONDS:
             for name in self.random.sample(faults, len(faults)):
                 self.wait_for_every_slot()
+                self.wait_for_every_language()
                 victim = self.holder()
                 print(f"# {time.monotonic() - began:6.0f} s {self.ids:13} ids;"
                       f" {name[6:]}: {victim.name}", flush=True)
                 getattr(self, name)(victim)
                 count += 1
         self.wait_for_every_slot()
+        self.wait_for_every_language()
         self.stop()
         assert self.ledger.wait() == 0, self.error
         return count
@@ -188,7 +212,7 @@ def keep_logs(folder):
 
 class Soaks(unittest.TestCase):
     @contextlib.contextmanager
-    def soak(self, stores, hosts_each):
+    def soak(self, stores, hosts_each, lenders=0, borrowers=()):
         # Unlike unittest's clean-ups, this runs after an interrupt too.
         with contextlib.ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="soak-")))
@@ -197,16 +221,23 @@ class Soaks(unittest.TestCase):
             urls = [server.url(server.new_store()) for _ in range(stores)]
             for url in urls:
                 ShmHost(folder, "admin", store=url).command("init", "--layout", LAYOUT)
-            yield Soak(stack, folder, server, urls * hosts_each)
+            yield Soak(stack, folder, server, urls * hosts_each, lenders, borrowers)
 
     def test_hosts_on_two_stores_are_caught(self):
         with self.soak(2, 3) as soak, self.assertRaisesRegex(AssertionError, "issued twice"):
             soak.wait("a duplicate", lambda: False)
 
+    def test_a_replica_that_forgets_its_loans_is_caught(self):
+        with self.soak(1, 1, 1, [("Go", 2000, 0), ("Python", 2000, 0)]) as soak, \
+                self.assertRaisesRegex(AssertionError, "issued twice"):
+            soak.wait("a duplicate", soak.replicas[0].forget_loans)
+
     def test_no_id_repeats(self):
-        with self.soak(1, 6) as soak:
+        with self.soak(1, 6, 4, BORROWERS + (BULK_BORROWERS if LONG else [])) as soak:
             faults = soak.run()
-        print(f"# {STORE}: {soak.ids} ids, 0 duplicates, {faults} faults")
+        print(f"# {STORE}: {soak.ids} ids, 0 duplicates, {faults} faults;"
+              f" {soak.too_old} more came too late to check")
+        print("# borrowed:", *(f"{name} {count}" for name, count in zip(LANGUAGES, soak.borrowed)))
 
     def test_the_ledger(self):
         base, ring = 1 << 50, 4 << 16 << 12

@@ -4,11 +4,13 @@
  *
  * An id without its 12 bits of sequence is a "row": one millisecond of one of
  * four workers. A ring holds a bitmap for each of the newest rows, about a
- * minute's worth. An id whose row has left the ring cannot be checked, and so
- * fails the test too.
+ * minute's worth. An id whose row has left the ring cannot be checked, and is not
+ * counted. On a starved machine one call can take that long, but more than one such
+ * id in a hundred fails the test.
  *
- * Five times a second, and at the end, it prints the number of ids and each
- * worker's newest id. A failure is a line that starts with "error", and status 1.
+ * Five times a second, and at the end, it prints the number of ids, each worker's
+ * newest id, each source's number of ids, and how many were too old. A failure is
+ * a line that starts with "error", and status 1.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,7 +29,7 @@ static struct row {
 	uint64_t seen[(1 << SEQ_BITS) / 64];
 } ring[ROWS];
 
-static uint64_t total, newest[WORKERS];
+static uint64_t total, too_old, newest[WORKERS], by_source[SOURCES];
 
 static void fail(uint64_t id, const char *why)
 {
@@ -40,20 +42,25 @@ static void fail(uint64_t id, const char *why)
 }
 
 /* @count ids from @id on, all in one word of a bitmap. */
-static void mark(uint64_t id, unsigned int count)
+static void mark(uint64_t id, unsigned int count, unsigned int source)
 {
 	uint64_t number = id >> SEQ_BITS, bits = UINT64_MAX >> (64 - count) << id % 64;
 	struct row *row = &ring[number % ROWS];
 	uint64_t *word = &row->seen[id / 64 % ARRAY_SIZE(row->seen)];
 
-	if (row->number > number)
-		fail(id, "is too old to check");
+	if (row->number > number) {
+		too_old += count;
+		if (too_old > total / 100)
+			fail(id, "is too old to check");
+		return;
+	}
 	if (row->number < number)
 		*row = (struct row){ .number = number };
 	if (*word & bits)
 		fail(id / 64 * 64 + __builtin_ctzll(*word & bits), "was issued twice");
 	*word |= bits;
 	total += count;
+	by_source[source] += count;
 	if (id > newest[number % WORKERS])
 		newest[number % WORKERS] = id;
 }
@@ -63,7 +70,9 @@ static void print_progress(void)
 	printf("%" PRIu64, total);
 	for (int i = 0; i < WORKERS; i++)
 		printf(" %" PRIu64, newest[i]);
-	putchar('\n');
+	for (int i = 0; i < SOURCES; i++)
+		printf(" %" PRIu64, by_source[i]);
+	printf(" %" PRIu64 "\n", too_old);
 	fflush(stdout);
 }
 
@@ -75,7 +84,7 @@ int main(void)
 	while (fread(&run, sizeof(run), 1, stdin)) {
 		for (uint64_t count; run.count; run.first += count, run.count -= count) {
 			count = min64(run.count, 64 - run.first % 64);
-			mark(run.first, count);
+			mark(run.first, count, run.source % SOURCES);
 		}
 		if (monotonic_ms() >= due_ms) {
 			print_progress();

@@ -34,7 +34,7 @@ static void add(const uint64_t *ids, size_t count)
 	for (size_t start = 0, end; start < count; start = end) {
 		for (end = start + 1; end < count && ids[end] == ids[end - 1] + 1;)
 			end++;
-		runs[run_count++] = (struct run){ ids[start], end - start };
+		runs[run_count++] = (struct run){ .first = ids[start], .count = end - start };
 		if (run_count == MAX_RUNS)
 			report();
 	}
