@@ -1,16 +1,23 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""bench.py rates | soak: snowflake-httpd under wrk, in a guest with the real module.
+"""bench.py rates | soak | loans: snowflake-httpd under load.
 
-"rates" is for a guest with --icount, where a nanosecond is one instruction.
+The first two run wrk, in a guest with the real module. "rates" is for a guest with --icount, where
+a nanosecond is one instruction. "loans" runs on the host.
 """
+import contextlib
 import json
 import os
 import re
+import struct
 import subprocess
 import sys
+import tempfile
 import time
+import urllib.request
 from pathlib import Path
+
+import tap
 
 URL = "http://127.0.0.1:7669"
 TOKEN = "0123456789abcdef" * 4
@@ -54,18 +61,21 @@ def finish(wrk):
             sum(map(int, re.findall(r"\d+", failures))))
 
 
-def rates(server):
-    def cpu_ns():
-        return int(Path(f"/proc/{server.pid}/schedstat").read_text().split()[0])
+def cpu_ns(server):
+    return sum(int(task.read_text().split()[0])
+               for task in Path(f"/proc/{server.pid}/task").glob("*/schedstat"))
 
+
+def rates(server):
     print("\nsnowflake-httpd, sharing one CPU with wrk (16 connections, with a token)")
     rate, errors = {}, 0
     for what, load in ("/healthz", "healthz"), ("one id", "1"), ("1,000 ids", "1000"):
-        before = cpu_ns()
+        before = cpu_ns(server)
         requests, rate[what], failed = finish(start_wrk(16, 1, load))
         errors += failed
         row(what, rate[what], "requests/s")
-        row("  the server's share of a request", (cpu_ns() - before) / requests, "instructions")
+        row("  the server's share of a request", (cpu_ns(server) - before) / requests,
+            "instructions")
     row("one id, against /healthz", rate["one id"] / rate["/healthz"], "x", least=0.8)
     row("ids a second in 1,000s, against single ones", 1000 * rate["1,000 ids"] / rate["one id"],
         "x", least=50)
@@ -97,7 +107,46 @@ def soak(server):
     row("its growth in the second half", peaks[1] - peaks[0], "MB", most=1)
 
 
-if "SNOWFLAKE_GUEST" not in os.environ:
+def loans(stack, borrowers=500, seconds=90):
+    def start(*command, **popen):
+        process = stack.enter_context(subprocess.Popen(command, **{"env": env, **popen}))
+        stack.callback(process.kill)
+        return process
+
+    print(f"\nsnowflake-httpd, lending to {borrowers} Go processes for {seconds} s (default layout)")
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    env = {"SNOWFLAKE_DEVICE": f"shm:{folder}/ids", "SNOWFLAKE_PARAMETERS": "lend=1"}
+    start(tap.BUILD / "bin/snowflakectl", "set", "--dc", "1", "--worker", "4",
+          stdout=subprocess.DEVNULL).wait()
+    server = start(tap.BUILD / "bin/snowflake-httpd", "--listen", "127.0.0.1:0",
+                   stderr=subprocess.PIPE, text=True)
+    url = re.search(r"http://\S+(?=/)", server.stderr.readline())[0]
+    runs = stack.enter_context((folder / "runs").open("ab"))
+    began = time.monotonic()
+    for number in range(borrowers):
+        start(tap.BUILD / "selftests/clients/stage/borrower", str(number), "1", "200",
+              env={"SNOWFLAKE_DEVICE": f"loan+{url}"}, stdout=runs)
+    time.sleep(seconds - 10)
+    late = (folder / "runs").stat().st_size // 16
+    time.sleep(10)
+    share = cpu_ns(server) / 1e7 / (time.monotonic() - began)
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    lent = json.load(direct.open(f"{url}/status"))["loans"]
+    ids, _, owners = zip(*struct.iter_unpack("QII", (folder / "runs").read_bytes()))
+
+    row("processes that had ids in the last 10 s", len(set(owners[late:])), "", least=borrowers)
+    row("the service's use of a CPU, their start included", share, "%", most=5)
+    row("loans", lent["made"], "")
+    row("width in use at the end", 100 * lent["long_width"] / lent["lendable_width"], "%")
+    row("refusals", sum(lent["refusals"].values()), "", most=0)
+    row("duplicates", len(ids) - len(set(ids)), "", most=0)
+
+
+if sys.argv[1] == "loans":
+    with contextlib.ExitStack() as cleanups:
+        loans(cleanups)
+elif "SNOWFLAKE_GUEST" not in os.environ:
     sys.exit("This loads the module: run it with 'make bench-httpd'.")
-{"rates": rates, "soak": soak}[sys.argv[1]](start_server())
+else:
+    {"rates": rates, "soak": soak}[sys.argv[1]](start_server())
 sys.exit(missed)

@@ -9,7 +9,11 @@ bench-httpd: $(B)/bin/snowflake-httpd $(B)/bin/snowflakectl
 	@$(BENCH_RUN) selftests/httpd/bench.py rates
 	@selftests/vm/run --kernel $(BENCH_KERNEL) -- selftests/httpd/bench.py soak
 
-BENCHES += bench-httpd
+.PHONY: bench-lending
+bench-lending: $(B)/bin/snowflake-httpd $(B)/bin/snowflakectl $(STAGE)/borrower
+	@PYTHONPATH=selftests/support selftests/httpd/bench.py loans
+
+BENCHES += bench-httpd bench-lending
 
 $(B)/selftests/fuzz/params: $(call objects,userspace/httpd/routes/params.c)
 $(B)/selftests/fuzz/tokens: $(call objects,userspace/httpd/server/tokens.c)
