@@ -96,6 +96,23 @@ class Leases(LendingCase):
         # Each slot is lent up to a minute ahead, so a host that got one again would have waited.
         self.assertEqual({loan["worker"] for loan in loans}, {0, 1, 2, 3})
 
+    def test_renewals_starve_nobody_although_all_loans_end_together(self):
+        """Each fourth request is repeated, as for an answer that is slow."""
+        replica, starts = self.first(window="50s"), [0] * 700
+        replica.loan(width=1)
+        for _ in range(3):
+            # A daemon renews when it starts.
+            end = replica.end_of(1)
+            replica.kill()
+            replica.start()
+            wait_for("a renewal", lambda end=end: replica.end_of(1) > end)
+            replica.loan(start_ms=max(starts), width=1)
+            for number, start in enumerate(starts):
+                for _ in range(1 + (number % 4 == 0)):
+                    loan = replica.borrower.ask(width=4, start_ms=start)
+                    self.assertIn("width", loan)
+                starts[number] = loan["not_after_ms"]
+
     def test_a_move_counts_loans(self):
         replica = self.first(window="10m")
         end = replica.loan()["not_after_ms"]

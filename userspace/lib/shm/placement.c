@@ -8,9 +8,9 @@
  */
 #include "placement.h"
 
-/* A loan's area is at most this long a use of all the room. 500 long loans then always fit. */
+/* A loan's area is at most this long a use of all the room. */
 #define AREA_MS 250
-/* Narrower loans are made only if they are asked for, or nothing else is left. */
+/* The area does not narrow a loan below this. */
 #define LEAST_COLUMNS 2
 
 enum use {
@@ -60,18 +60,31 @@ static int share_of(const struct loan_request *request, int free, int held)
 	return request->has_rivals ? sf_max(3 * free - held + 3, 0) / 4 : free;
 }
 
+/*
+ * Long loans narrow early, and in the end to one column. Many more borrowers may be about to ask,
+ * and one that repeats a slow request wastes a loan.
+ */
+static int widest_long(int room, int whole, int length_ms)
+{
+	if (room < whole / 3)
+		return 1;
+	return sf_max(room * room / whole * room / whole * AREA_MS / length_ms, LEAST_COLUMNS);
+}
+
 static int choose_count(const struct survey *survey, const struct loan_request *request, u32 unit)
 {
 	int room = share_of(request, survey->free + survey->again, survey->held);
-	int wanted = (request->width + unit - 1) / unit, most;
+	int wanted = (request->width + unit - 1) / unit, length_ms = request->length_ms;
+	int most = survey->from_top ?
+			   widest_long(room, share_of(request, survey->columns, 0), length_ms) :
+			   sf_max(sf_min(room * 3 / 4, room * AREA_MS / length_ms), LEAST_COLUMNS);
 
 	/* A greedy rival narrows a modest account's loans, but cannot end them. */
 	if (survey->held < survey->columns / 2)
 		room = sf_max(room, sf_min(survey->again, LEAST_COLUMNS));
 	if (request->account_width)
 		room = sf_min(room, (int)sf_max(request->account_width / unit, 1) - survey->held);
-	most = sf_min(room * 3 / 4, room * AREA_MS / (int)request->length_ms);
-	return sf_min(sf_min(wanted, room), sf_max(most, LEAST_COLUMNS));
+	return sf_min(sf_min(wanted, room), most);
 }
 
 /* The first run of @count columns with at most @fresh free ones in it, or else the longest. */
