@@ -113,7 +113,7 @@ def loans(stack, borrowers=500, seconds=90):
         stack.callback(process.kill)
         return process
 
-    print(f"\nsnowflake-httpd, lending to {borrowers} Go processes for {seconds} s (default layout)")
+    print(f"\nsnowflake-httpd, lending to {borrowers} Go processes for {seconds} s")
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     env = {"SNOWFLAKE_DEVICE": f"shm:{folder}/ids", "SNOWFLAKE_PARAMETERS": "lend=1"}
     start(tap.BUILD / "bin/snowflakectl", "set", "--dc", "1", "--worker", "4",

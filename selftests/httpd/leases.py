@@ -48,7 +48,7 @@ class Replica:
         self.daemon.wait()
 
     def loan(self, **wish):
-        return wait_for("a loan", lambda: "width" in (answer := self.borrower.ask(**wish)) and answer)
+        return wait_for("a loan", lambda: "width" in (got := self.borrower.ask(**wish)) and got)
 
     def end_of(self, worker):
         rows = map(json.loads, self.command("slots", "--json", "--all").splitlines())
@@ -132,9 +132,7 @@ class Leases(LendingCase):
 
     def test_metrics_include_the_daemons(self):
         for keys in {}, {"runtime_dir": self.folder / "run"}, {"metrics_file": self.folder / "m"}:
-            replica = Replica(self, "old", store=f"file:{self.folder}/store-{''.join(keys)}", **keys)
-            replica.command("init", "--layout", LAYOUT)
-            service = replica.start().service
+            service = self.first(store=f"file:{self.folder}/store{''.join(keys)}", **keys).service
             wait_for("a renewal in the metrics", lambda service=service: any(
                 name.startswith("snowflake_worker_lease_") for name in samples(
                     service.get("/metrics").text)))

@@ -9,18 +9,21 @@
 #include "shm/ledger.h"
 #include "tracing.h"
 
-static const struct lending_file {
+struct lending_file {
 	struct shm_file file;
 	struct shm_ledger ledger;
-} * mapped;
+};
 
+static const struct lending_file *mapped;
 static struct snowflake *sf, *admin;
 
 /* Zero for a loan that was refused. */
-static struct outcome {
+struct outcome {
 	struct loan loan;
 	int64_t counted_ms;
-} * outcome;
+};
+
+static struct outcome *outcome;
 
 static void lend_to(struct loan *loan, uint32_t width)
 {

@@ -181,7 +181,7 @@ static int map_file(struct shm_mapping *mapping, enum shm_role role, const struc
 
 static bool map_if_set_up(struct shm_mapping *mapping)
 {
-	if (map_file(mapping, SHM_READER, NULL, NULL))
+	if (map_file(mapping, SHM_READER, NULL, NULL) || !mapping->file)
 		return false;
 	if (shm_owner_has(&mapping->owner, mapping->file))
 		return true;

@@ -60,6 +60,11 @@ static int share_of(const struct loan_request *request, int free, int held)
 	return request->has_rivals ? sf_max(3 * free - held + 3, 0) / 4 : free;
 }
 
+static int widest_short(int room, int length_ms)
+{
+	return sf_max(sf_min(room * 3 / 4, room * AREA_MS / length_ms), LEAST_COLUMNS);
+}
+
 /*
  * Long loans narrow early, and in the end to one column. Many more borrowers may be about to ask,
  * and one that repeats a slow request wastes a loan.
@@ -74,17 +79,18 @@ static int widest_long(int room, int whole, int length_ms)
 static int choose_count(const struct survey *survey, const struct loan_request *request, u32 unit)
 {
 	int room = share_of(request, survey->free + survey->again, survey->held);
+	int whole = sf_max(share_of(request, survey->columns, 0), 1);
 	int wanted = (request->width + unit - 1) / unit, length_ms = request->length_ms;
-	int most = survey->from_top ?
-			   widest_long(room, share_of(request, survey->columns, 0), length_ms) :
-			   sf_max(sf_min(room * 3 / 4, room * AREA_MS / length_ms), LEAST_COLUMNS);
 
 	/* A greedy rival narrows a modest account's loans, but cannot end them. */
 	if (survey->held < survey->columns / 2)
 		room = sf_max(room, sf_min(survey->again, LEAST_COLUMNS));
-	if (request->account_width)
-		room = sf_min(room, (int)sf_max(request->account_width / unit, 1) - survey->held);
-	return sf_min(sf_min(wanted, room), most);
+	if (request->account_width) {
+		whole = sf_min(whole, (int)sf_max(request->account_width / unit, 1));
+		room = sf_min(room, whole - survey->held);
+	}
+	return sf_min(sf_min(wanted, room), survey->from_top ? widest_long(room, whole, length_ms) :
+							       widest_short(room, length_ms));
 }
 
 /* The first run of @count columns with at most @fresh free ones in it, or else the longest. */
