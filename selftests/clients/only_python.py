@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 """What only the Python package meets: forks, greenlets, signal handlers and fake clocks."""
 import subprocess
+import tempfile
 import textwrap
 
 import fetched
@@ -58,6 +59,24 @@ class Forks(EachSource):
             threading.Thread(target=take, args=[10**6], daemon=True).start()
             time.sleep(0.1)
             os.wait() if os.fork() else write(next_id())""", 1, narrow=True)
+
+    def test_another_thread_is_importing_what_its_first_call_needs(self):
+        with tempfile.NamedTemporaryFile("w") as token:
+            print("secret", file=token, flush=True)
+            self.check("""
+                import signal, threading
+                importing, parent = threading.Event(), os.getpid()
+                def linger(event, args):
+                    if event == "exec" and os.getpid() == parent:
+                        importing.set(), time.sleep(0.01)
+                sys.addaudithook(linger)
+                (first := threading.Thread(target=lambda: write(next_id()))).start()
+                while first.is_alive():
+                    if importing.wait(0.01):
+                        if not (child := os.fork()):
+                            signal.alarm(60), next_id(), os._exit(0)
+                        importing.clear()
+                        assert os.waitpid(child, 0)[1] == 0""", 1, SNOWFLAKE_TOKEN_FILE=token.name)
 
     def test_a_greenlet_sleeps_in_a_call(self):
         self.check("""

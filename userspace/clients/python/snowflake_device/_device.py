@@ -10,6 +10,9 @@ import sys
 from ._errors import ConfigError, Unavailable
 from ._layout import Layout
 
+if sys.platform == "linux":
+    import fcntl
+
 DEFAULT_PATH = "/dev/snowflake"
 
 # epoch_ms, now_ms, resume_ms and the four widths of struct snowflake_info.
@@ -54,8 +57,6 @@ class Device:
             close(self.fd)
 
     def _info(self) -> tuple[int, ...]:
-        import fcntl
-
         read = 1 << 30 if os.uname().machine.startswith(("mips", "ppc", "sparc")) else 1 << 31
         request = read | _INFO.size << 16 | 0xD7 << 8
         return _INFO.unpack(fcntl.ioctl(self.fd, request, bytes(_INFO.size)))

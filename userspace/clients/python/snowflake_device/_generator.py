@@ -6,6 +6,7 @@ import operator
 import os
 import re
 import struct
+import threading
 import weakref
 from collections.abc import Callable, Iterable
 from datetime import date
@@ -23,6 +24,8 @@ from ._turns import Turns
 
 _unpack = struct.Struct("q").unpack
 _generators: weakref.WeakSet[Generator] = weakref.WeakSet()
+# A fork waits for this. A child would otherwise wait for ever for a half-imported module.
+_importing = threading.RLock()
 # The least, the greatest and the default.
 _LIMITS = {"max_age_ms": (0, 60_000, 0), "timeout_ms": (1, 3_600_000, 5000)}
 
@@ -121,9 +124,9 @@ class Generator:
                               "one, and set SNOWFLAKE_DEVICE to its address")
         if not self._is_remote():
             return Device(name)
-        from ._http import Service  # Importing ssl is slow.
-        from ._loans import Loans
-
+        with _importing:  # Only now, because importing ssl is slow.
+            from ._http import Service
+            from ._loans import Loans
         service = Service(name, self._setting("TOKEN_FILE"), timeout)
         if name.lower().startswith("loan+"):
             return Loans(service, layout, timeout, self._newest_ms)
@@ -217,6 +220,8 @@ class Generator:
 
 
 def _after_fork() -> None:
+    global _importing
+    _importing = threading.RLock()
     _process.renew()
     for generator in _generators:
         generator._opened = None
@@ -224,7 +229,8 @@ def _after_fork() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(before=lambda: _importing.acquire(),
+                        after_in_parent=lambda: _importing.release(), after_in_child=_after_fork)
 
 _default = Generator()
 take = _default.take

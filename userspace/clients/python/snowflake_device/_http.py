@@ -2,6 +2,7 @@
 """A client of snowflake-httpd."""
 from __future__ import annotations
 
+import codecs
 import functools
 import json
 import re
@@ -17,6 +18,10 @@ from ._link import parse_addresses
 _MAX_COUNT = 10_000
 _MAX_TOKEN_FILE = 1 << 20
 _T = TypeVar("_T")
+
+# Python would import these on first use, which a fork in another thread could cut in two.
+codecs.lookup("idna")
+codecs.lookup("utf-8-sig")
 
 
 def _read_token(path: str) -> str:

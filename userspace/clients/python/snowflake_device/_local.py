@@ -29,11 +29,9 @@ def _warn_of_production() -> None:
         cause = "this is a Kubernetes pod"
     else:
         return
-    import logging  # It is slow to import. With no handler, it writes to standard error.
-
-    logging.getLogger("snowflake_device").warning(
-        "snowflake: SNOWFLAKE_DEVICE=local is for development, but %s; its ids can equal those of "
-        "other hosts, containers and users", cause)
+    with contextlib.suppress(OSError):
+        print(f"snowflake: SNOWFLAKE_DEVICE=local is for development, but {cause}; its ids can "
+              "equal those of other hosts, containers and users", file=sys.stderr)
 
 
 def _own_folder() -> Path:
