@@ -77,7 +77,7 @@ userspace_files() {
 	into "$1" data "$PREFIX/lib/udev/rules.d" packaging/config/60-snowflake.rules
 	into "$1" setting "$TOP/etc/cdi" packaging/containers/snowflake-id.json
 	tree "$1" "$SHARE" monitoring -name '*.yml' -o -name '*.json'
-	into "$1" data "$SHARE" userspace/clients/postgresql/snowflake_decode.sql
+	into "$1" data "$SHARE" userspace/clients/postgresql/snowflake_{backfill,decode}.sql
 	tree "$1" "$SHARE/kubernetes" packaging/containers/kubernetes -true
 	tree "$1" "$DOC" docs -true
 	tree "$1" "$DOC/examples" userspace/examples ! -name build.mk

@@ -18,5 +18,6 @@ BENCHES += bench-postgresql
 # The server cannot load a sanitized library.
 ifeq ($(SANITIZE),)
 TEST_BUILD += $(POSTGRESQL_FIXTURES)
-TESTS += selftests/postgresql/extension.py selftests/postgresql/module.py@default,1
+TESTS += $(addprefix selftests/postgresql/,conversion.py dumps.py extension.py newest.py old_rows.py)
+TESTS += selftests/postgresql/module.py@default,1
 endif

@@ -1,93 +1,21 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""The extension and the plain SQL file on a real server, whose source is shm:."""
+"""The extension, and the plain SQL file that decodes."""
 import json
-import os
 import random
 import re
-import subprocess
 import time
-import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
 
 import tap
-from cluster import OLD_EXAMPLE, Cluster
+from case import CREATE, CUSTOM, PLAIN, TWITTER, Case, ctl, recipe, restart, use
+from cluster import OLD_EXAMPLE
 
-PLAIN = (tap.ROOT / "userspace/clients/postgresql/snowflake_decode.sql").read_text()
-MANUAL = (tap.ROOT / "docs/postgresql.md").read_text()
-TWITTER = "41,5,5,12@1288834974657"
-CUSTOM = "41,0,4,8@1577836800000"
-CREATE = "CREATE EXTENSION snowflake_id;"
+setUpModule = use
 
 
-def setUpModule():
-    global cluster
-    cluster = unittest.enterModuleContext(Cluster())
-
-
-def recipe(heading):
-    """The first block of SQL under a heading of the manual."""
-    return re.search(rf"^#+ {heading}\n.*?```sql\n(.*?)```", MANUAL, re.M | re.S)[1]
-
-
-def ctl(*args, layout=""):
-    source = cluster.folder / "ids"
-    env = os.environ | {"SNOWFLAKE_DEVICE": f"shm:{source}", "SNOWFLAKE_LAYOUT": layout,
-                        "SNOWFLAKE_PARAMETERS": "max_wait_ms=60000"}
-    said = subprocess.run([tap.BUILD / "bin/snowflakectl", *map(str, args)], env=env, text=True,
-                          stdout=subprocess.PIPE).stdout
-    if source.exists():
-        source.chmod(0o666)
-    return said
-
-
-def restart(**env):
-    (cluster.folder / "ids").unlink(missing_ok=True)
-    cluster.start(SNOWFLAKE_DEVICE=f"shm:{cluster.folder}/ids", **env)
-
-
-class Case(unittest.TestCase):
-    databases = 0
-
-    @classmethod
-    def setUpClass(cls):
-        restart()
-
-    def setUp(self):
-        self.database = self.new_database()
-
-    def new_database(self):
-        Case.databases += 1
-        self.sql(f"CREATE DATABASE d{Case.databases}", database="postgres")
-        return f"d{Case.databases}"
-
-    def psql(self, text, database=None):
-        return cluster.client("psql", database or self.database, "-XAtq", "-v", "ON_ERROR_STOP=1",
-                              "-v", "VERBOSITY=verbose", text=text)
-
-    def sql(self, text, database=None):
-        done = self.psql(text, database)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return done.stdout.removesuffix("\n")
-
-    def error(self, text):
-        done = self.psql(text)
-        self.assertNotEqual(done.returncode, 0, done.stdout)
-        return done.stderr
-
-    def session(self):
-        process = subprocess.Popen(cluster.command("psql", self.database, "-XAtq"), env={},
-                                   text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                   stderr=subprocess.STDOUT)
-        self.enterContext(process)
-
-        def ask(text):
-            print(text, file=process.stdin, flush=True)
-            print(r"\echo end", file=process.stdin, flush=True)
-            return "".join(iter(process.stdout.readline, "end\n"))
-        return ask
-
+class Decoding(Case):
     def check_decoding(self, layout):
         widths, epoch = layout.split("@")
         time_bits, dc_bits, worker_bits, seq_bits = map(int, widths.split(","))
@@ -117,14 +45,8 @@ class Case(unittest.TestCase):
         self.assertEqual(plan["Index Name"], "orders_pkey")
         self.assertNotIn("Filter", plan)
 
-    def dump_and_restore(self):
-        dump = cluster.client("pg_dump", self.database)
-        self.assertEqual(dump.returncode, 0, dump.stderr)
-        self.database = self.new_database()
-        self.sql(dump.stdout)
 
-
-class Extension(Case):
+class Extension(Decoding):
     def setUp(self):
         super().setUp()
         ctl("set", "--dc", 1, "--worker", 4)
@@ -144,6 +66,18 @@ class Extension(Case):
                 self.assertEqual(len(ids), 20000)
                 self.assertEqual(ids, sorted(ids))
 
+    def test_ids_increase_when_calls_take_turns(self):
+        self.sql(CREATE)
+        cursors = "".join(f"DECLARE {name} CURSOR FOR SELECT snowflake_ids(9999);" for name in "ab")
+        calls = ["FETCH a;", "FETCH 300 a;", "FETCH 5 b;", "SELECT snowflake_id();",
+                 "SELECT * FROM snowflake_ids(3);"]
+        before = json.loads(ctl("stats", "--json"))["ids_issued"]
+        said = self.sql(f"BEGIN; {cursors} {''.join(random.Random(1).choices(calls, k=60))}"
+                        "SELECT snowflake_ids(1000), snowflake_id()")
+        ids = [*map(int, re.split(r"[|\n]", said))]
+        self.assertEqual(ids, sorted(set(ids)))
+        self.assertLess(json.loads(ctl("stats", "--json"))["ids_issued"] - before, 2 * len(ids))
+
     def test_counts(self):
         self.sql(CREATE)
         before = json.loads(ctl("stats", "--json"))["ids_issued"]
@@ -161,13 +95,14 @@ class Extension(Case):
         self.assertIn("55000: no id: unconfigured\n", self.error("SELECT snowflake_ids(5)"))
         self.assertIn("no id: unconfigured", ask("SELECT snowflake_id();"))
         ctl("set", "--dc", 1, "--worker", 5)
-        (cluster.folder / "ids").chmod(0)
-        self.addCleanup((cluster.folder / "ids").chmod, 0o666)
+        (self.cluster.folder / "ids").chmod(0)
+        self.addCleanup((self.cluster.folder / "ids").chmod, 0o666)
         self.assertEqual(ask("SELECT snowflake_worker(snowflake_id());"), "5\n")
         self.assertRegex(self.error("SELECT snowflake_id()"),
                          "55000: no id: unavailable\nDETAIL:  cannot open shm:.*denied")
 
     def test_a_wait_can_be_cancelled(self):
+        self.addCleanup(restart)
         self.sql(CREATE)
         ctl("set", "--dc", 1, "--worker", 4, "--not-before", time.time_ns() // 10**6 + 59000)
         self.assertIn("57014", self.error("SET statement_timeout = 200; SELECT snowflake_id()"))
@@ -185,25 +120,14 @@ class Extension(Case):
         self.sql(CREATE)
         self.check_index_use()
 
-    def test_converting_bigserial_then_dump_and_restore(self):
-        self.sql(CREATE + """CREATE TABLE orders (id bigserial PRIMARY KEY, item text);
-            CREATE TABLE lines (order_id bigint REFERENCES orders);
-            INSERT INTO orders (item) VALUES ('old'), ('older'); INSERT INTO lines VALUES (2)""")
-        self.sql(recipe("From bigserial"))
-        self.sql("""INSERT INTO orders (item) VALUES ('new');
-            ALTER TABLE orders ADD made timestamptz GENERATED ALWAYS AS (snowflake_time(id)) STORED;
-            CREATE INDEX ON orders (snowflake_worker(id))""")
-        before = self.sql("SELECT * FROM orders ORDER BY id")
+    def test_a_generated_column_and_an_index_survive_a_dump(self):
+        self.sql(recipe("Install") + recipe("Functions")
+                 + "CREATE INDEX ON orders (snowflake_worker(id))")
+        before = self.sql("SELECT * FROM orders")
         self.dump_and_restore()
-        self.assertEqual(self.sql("SELECT * FROM orders ORDER BY id"), before)
-        self.sql("INSERT INTO orders (item) VALUES ('newer')")
-        self.assertEqual(self.sql("SELECT item, id > 2 ^ 60 FROM orders ORDER BY id").split(),
-                         ["old|f", "older|f", "new|t", "newer|t"])
-
-    def test_converting_an_identity_column(self):
-        self.sql(CREATE + "CREATE TABLE orders (id bigint GENERATED ALWAYS AS IDENTITY)")
-        self.sql(recipe("From an identity column"))
-        self.assertEqual(self.sql("INSERT INTO orders DEFAULT VALUES RETURNING id > 2 ^ 60"), "t")
+        self.assertEqual(self.sql("SELECT * FROM orders"), before)
+        self.assertEqual(self.sql("INSERT INTO orders (item) VALUES ('jam') "
+                                  "RETURNING made = snowflake_time(id)"), "t")
 
     def test_it_takes_over_the_old_example_also_in_a_dump(self):
         self.sql(OLD_EXAMPLE.read_text() + "CREATE VIEW fresh AS SELECT snowflake_id();")
@@ -236,7 +160,7 @@ class Extension(Case):
         self.assertEqual(self.sql("SELECT snowflake_worker(snowflake_id())"), "4")
 
 
-class NoSource(Case):
+class NoSource(Decoding):
     def test_an_assumed_layout_is_warned_of(self):
         restart()
         self.assertIn("assuming Twitter's layout", self.psql(CREATE).stderr)
@@ -257,7 +181,7 @@ class NoSource(Case):
             self.assertRegex(self.error(CREATE), "22023: .*(SNOWFLAKE_LAYOUT|is not a layout)")
 
 
-class PlainFile(Case):
+class PlainFile(Decoding):
     def test_it_needs_no_privilege_makes_no_table_and_can_run_again(self):
         self.sql("CREATE ROLE app; GRANT ALL ON SCHEMA public TO app; SET ROLE app;" + PLAIN * 2)
         self.assertEqual(self.sql(
@@ -278,4 +202,5 @@ class PlainFile(Case):
             self.assertEqual(self.sql("SELECT snowflake_layout()"), TWITTER)
 
 
-tap.main()
+if __name__ == "__main__":
+    tap.main()

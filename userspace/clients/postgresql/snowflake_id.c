@@ -11,7 +11,9 @@
 #include "storage/fd.h"
 #include "storage/latch.h"
 #include "utils/builtins.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include <libsnowflake.h>
 
@@ -28,6 +30,24 @@ PG_FUNCTION_INFO_V1(pg_snowflake_host_layout);
 /* The backend's handle. It never sleeps in the library, so that a wait can be cancelled. */
 static struct snowflake *source;
 static bool layout_checked;
+/* The newest id that this session has been given. */
+static uint64_t newest;
+
+/* The function that changed may be snowflake_layout(). */
+static void function_changed(Datum arg pg_attribute_unused(), int cache pg_attribute_unused(),
+			     uint32 hash pg_attribute_unused())
+{
+	layout_checked = false;
+}
+
+#if PG_VERSION_NUM < 160000
+void _PG_init(void);
+#endif
+
+void _PG_init(void)
+{
+	CacheRegisterSyscacheCallback(PROCOID, function_changed, 0);
+}
 
 static int open_source(struct snowflake_cause *cause)
 {
@@ -141,6 +161,7 @@ Datum pg_snowflake_id(PG_FUNCTION_ARGS)
 	uint64_t id;
 
 	take(fcinfo->flinfo->fn_oid, &id, 1);
+	newest = id;
 	PG_RETURN_INT64(id);
 }
 
@@ -167,12 +188,16 @@ Datum pg_snowflake_ids(PG_FUNCTION_ARGS)
 	batch = call->user_fctx;
 	if (call->call_cntr == call->max_calls)
 		SRF_RETURN_DONE(call);
-	if (batch->next == batch->end) {
+	/* Another call may overtake the batch. Asking for twice what was used keeps the waste small. */
+	if (batch->next == batch->end || batch->ids[batch->next] < newest) {
+		size_t size = Min(Max(2 * batch->next, 1), lengthof(batch->ids));
+
 		batch->end = take(fcinfo->flinfo->fn_oid, batch->ids,
-				  Min(call->max_calls - call->call_cntr, lengthof(batch->ids)));
+				  Min(call->max_calls - call->call_cntr, size));
 		batch->next = 0;
 	}
-	SRF_RETURN_NEXT(call, Int64GetDatum(batch->ids[batch->next++]));
+	newest = batch->ids[batch->next++];
+	SRF_RETURN_NEXT(call, Int64GetDatum(newest));
 }
 
 /* SNOWFLAKE_LAYOUT, for a host that has no source. */
@@ -210,7 +235,7 @@ Datum pg_snowflake_host_layout(PG_FUNCTION_ARGS)
 		ereport(WARNING,
 			errmsg("this host has no source of ids; assuming Twitter's layout"),
 			errdetail("%s", cause.text),
-			errhint("For another layout, set SNOWFLAKE_LAYOUT in the server's environment."));
+			errhint("For another layout, set SNOWFLAKE_LAYOUT in the server's environment. A dump brings its own."));
 	}
 	PG_RETURN_TEXT_P(cstring_to_text(named_layout(named)));
 }
