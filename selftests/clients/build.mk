@@ -35,8 +35,9 @@ $(STAGE)/announce_clone.ko:
 
 TEST_BUILD += $(CLIENTS) $(STAGED)
 TESTS += selftests/clients/device.py@default,1
-TESTS += $(addprefix selftests/clients/,frameworks.py install.py layouts.py local.py service.py)
+TESTS += $(addprefix selftests/clients/,install.py layouts.py local.py service.py)
 TESTS += $(addprefix selftests/clients/,claims.py fake.py loans.py only_python.py replicas.py)
 TESTS += $(addprefix selftests/clients/,only_go.py only_java.py publish.py)
+TESTS += selftests/clients/node/applications.py
 
 include selftests/clients/bench/build.mk
