@@ -14,7 +14,15 @@ import (
 //go:linkname nanotime runtime.nanotime
 func nanotime() int64
 
-func nowMs() int64 { return nowMicros() / 1000 }
+// wallTime is what time.Now calls outside a bubble. The runtime keeps this name too.
+//
+//go:linkname wallTime time.now
+func wallTime() (seconds int64, ns int32, monotonic int64)
+
+func nowMs() int64 {
+	seconds, ns, _ := wallTime()
+	return seconds*1000 + int64(ns/1e6)
+}
 
 func sleep(ns int64) {
 	for end := nanotime() + ns; ns > 0; ns = end - nanotime() {

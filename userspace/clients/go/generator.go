@@ -21,9 +21,10 @@ type source interface {
 
 // A Generator is a source of ids. Share one among goroutines.
 type Generator struct {
-	// Next serves from the span or the batch, with no lock. There is at most one of them.
-	span  atomic.Pointer[span]
-	ahead ahead
+	// Next serves from the batch or, while spending is set, from the span. It takes no lock.
+	span     span
+	spending atomic.Bool
+	ahead    ahead
 
 	settings
 	wanted *Layout
@@ -41,6 +42,7 @@ type Node = Generator
 // Open checks the settings. The source itself is opened by the first call that needs it.
 func Open(options ...Option) (*Generator, error) {
 	g := &Generator{}
+	g.span.newest.Store(sealed)
 	err := g.settings.read(options)
 	if err == nil && g.spec != "" {
 		g.wanted, err = ParseLayout(g.spec)
@@ -65,12 +67,12 @@ func (g *Generator) newSource() (source, error) {
 	case g.device == "":
 		return openDevice(defaultPath)
 	case g.device == "local":
-		return openLocal(g.ownLayout(), g.timeout)
+		return openLocal(g.ownLayout(), g.timeout, &g.span)
 	case strings.HasPrefix(g.device, "shm:"):
 		return nil, errors.New("snowflake: only libsnowflake reads shm: files; run " +
 			"snowflake-httpd on this one, and set SNOWFLAKE_DEVICE to its address")
 	case g.borrows():
-		return openLoans(&g.settings, g.wanted)
+		return openLoans(&g.settings, g.wanted, &g.span)
 	case g.isRemote():
 		return openService(&g.settings)
 	}
@@ -111,13 +113,25 @@ func (g *Generator) open() (source, error) {
 
 // Next returns one id. A refusal is an *UnavailableError.
 func (g *Generator) Next() (ID, error) {
-	if b := g.ahead.batch.Load(); b != nil && nanotime() < b.expires {
+	if g.spending.Load() {
+		s, now := &g.span, int64(0)
+		if s.isBusy() {
+			now = loopMs()
+		} else {
+			now = nowMs()
+		}
+		// This is s.take(1) in line, since a rare call pays for each page of code that it runs.
+		for {
+			newest, low := s.newest.Load(), s.lowest(now)
+			if low < 0 || newest >= low+s.width.Load()-1 {
+				break
+			} else if id := most(newest+1, low); s.newest.CompareAndSwap(newest, id) {
+				return ID(id), nil
+			}
+		}
+	} else if b := g.ahead.batch.Load(); b != nil && nanotime() < b.expires {
 		if i := b.taken.Add(1) - 1; i < int64(len(b.ids)) {
 			return b.ids[i], nil
-		}
-	} else if s := g.span.Load(); s != nil {
-		if id, count := s.take(1); count > 0 {
-			return id, nil
 		}
 	}
 	var id [1]ID
@@ -151,9 +165,9 @@ func (g *Generator) fill(ids []ID) error {
 	}
 	if g.maxAge > 0 {
 		err = g.ahead.fill(s, g.maxAge, ids)
-	} else if spender, ok := s.(*spender); ok {
-		err = spender.fill(ids)
-		g.span.Store(spender.span.Load())
+	} else if _, ok := s.(*spender); ok {
+		err = s.fill(ids)
+		g.spending.Store(true)
 	} else {
 		return s.fill(ids)
 	}
@@ -166,7 +180,7 @@ func (g *Generator) fill(ids []ID) error {
 
 // slowDown sends the next call of Next through fill.
 func (g *Generator) slowDown() {
-	g.span.Store(nil)
+	g.spending.Store(false)
 	g.ahead.batch.Store(nil)
 }
 

@@ -37,14 +37,14 @@ type errand struct {
 	endedMs int64
 }
 
-func openLoans(set *settings, wanted *Layout) (source, error) {
+func openLoans(set *settings, wanted *Layout, s *span) (source, error) {
 	service, err := newService(set)
 	if err != nil {
 		return nil, err
 	}
 	l := &loans{service: service}
 	l.format.Store(wanted)
-	return &spender{supplier: l, timeout: set.timeout, format: wanted}, nil
+	return &spender{supplier: l, timeout: set.timeout, span: s, format: wanted}, nil
 }
 
 func parseLoan(data []byte) (*rectangle, bool) {

@@ -44,7 +44,7 @@ func warnOfProduction() {
 		"can equal those of other hosts, containers and users\n", cause)
 }
 
-func openLocal(layout *Layout, timeout time.Duration) (source, error) {
+func openLocal(layout *Layout, timeout time.Duration, s *span) (source, error) {
 	if exists(defaultPath) {
 		return nil, errors.New("snowflake: local is for development, and this host has " +
 			defaultPath + "; unset SNOWFLAKE_DEVICE")
@@ -54,7 +54,7 @@ func openLocal(layout *Layout, timeout time.Duration) (source, error) {
 			"in milliseconds, at least 1 bit of slot, and then the sequence")
 	}
 	warning.Do(warnOfProduction)
-	return &spender{supplier: &local{format: layout}, timeout: timeout, format: layout}, nil
+	return &spender{supplier: &local{format: layout}, timeout: timeout, span: s, format: layout}, nil
 }
 
 func create(path, text string) error {

@@ -2,10 +2,7 @@
 
 package snowflake
 
-import (
-	"sync/atomic"
-	"time"
-)
+import "time"
 
 const (
 	maxWaitMs = 10
@@ -41,24 +38,26 @@ type supplier interface {
 type spender struct {
 	supplier
 	timeout time.Duration
-	span    atomic.Pointer[span]
+	span    *span
 
-	// turns guards the fields below it, and the replacing of span.
-	turns    turns
-	format   *Layout
-	held     []*rectangle
+	// turns guards the fields below it, and the sealing and setting of span.
+	turns  turns
+	format *Layout
+	held   []*rectangle
+	// The rectangle of the span. Once that is sealed, newestMs is the millisecond of its last id.
+	chosen   *rectangle
+	spanning bool
 	newestMs int64
 	// The run of milliseconds in which callers waited: its length, its widest rectangle, and the
 	// millisecond that would continue it.
 	waits, filled, waitedFor int64
-	chosenWidth              int64
 }
 
 // fill gives up its turn after each millisecond, so that a large call holds up no other.
 func (s *spender) fill(ids []ID) error {
 	for len(ids) > 0 {
 		wanted := int64(len(ids))
-		first, count := s.fromSpan(wanted)
+		first, count := s.span.take(wanted)
 		if count == 0 {
 			if err := s.turns.run(func() (err error) {
 				first, count, err = s.serve(wanted)
@@ -75,19 +74,12 @@ func (s *spender) fill(ids []ID) error {
 	return nil
 }
 
-func (s *spender) fromSpan(wanted int64) (ID, int64) {
-	if current := s.span.Load(); current != nil {
-		return current.take(wanted)
-	}
-	return 0, 0
-}
-
 // serve gives at least one id, or an error.
 func (s *spender) serve(wanted int64) (ID, int64, error) {
-	if first, count := s.fromSpan(wanted); count > 0 {
+	if first, count := s.span.take(wanted); count > 0 {
 		return first, count, nil
-	} else if old := s.span.Swap(nil); old != nil {
-		s.newestMs = old.seal()
+	} else if s.spanning {
+		s.newestMs, s.spanning = s.span.seal(), false
 	}
 	deadline := nanotime() + int64(s.timeout)
 	for asked := false; ; {
@@ -96,11 +88,10 @@ func (s *spender) serve(wanted int64) (ID, int64, error) {
 			return 0, 0, err
 		}
 		demand := most((wanted+patienceMs-1)/patienceMs, s.pressure(now, waited))
-		if next := s.enter(now, demand); next != nil {
-			count := least(wanted, next.width)
-			next.newest.Store(next.first + count - 1)
-			s.span.Store(next)
-			return ID(next.first), count, nil
+		if chosen, until := s.choose(now, demand); chosen != nil {
+			s.chosen, s.spanning = chosen, true
+			first, count := s.span.begin(chosen, now, until, wanted)
+			return first, count, nil
 		}
 		switch {
 		case len(s.held) > 0:
@@ -122,8 +113,8 @@ func (s *spender) serve(wanted int64) (ID, int64, error) {
 // newMillisecond returns the clock, once that is past the newest id.
 func (s *spender) newMillisecond(deadline int64) (now int64, waited bool, err error) {
 	for ; ; waited = true {
-		micros := nowMicros()
-		now = micros / 1000
+		seconds, ns, _ := wallTime()
+		now = seconds*1000 + int64(ns/1e6)
 		switch {
 		case s.format != nil && (now-s.format.epochMs)>>s.format.time.bits != 0:
 			return 0, false, outOfRange()
@@ -134,19 +125,19 @@ func (s *spender) newMillisecond(deadline int64) (now int64, waited bool, err er
 		case waited && nanotime() > deadline:
 			return 0, false, timedOut()
 		}
-		sleep((1000 - micros%1000) * 1000)
+		sleep(int64(1e6 - ns%1e6))
 	}
 }
 
 // pressure returns the demand that follows from how long callers have been waiting.
 func (s *spender) pressure(now int64, waited bool) int64 {
-	if !waited {
+	if !waited || s.chosen == nil {
 		return 0
 	}
 	if s.waitedFor != s.newestMs {
 		s.waits, s.filled = 0, 0
 	}
-	s.waits, s.filled, s.waitedFor = s.waits+1, most(s.filled, s.chosenWidth), now
+	s.waits, s.filled, s.waitedFor = s.waits+1, most(s.filled, s.chosen.width), now
 	if s.waits < patienceMs {
 		return 0
 	}
@@ -169,29 +160,23 @@ func (s *spender) drop(unwanted func(*rectangle) bool) {
 	s.held = kept
 }
 
-// enter returns a span that starts now, if a rectangle covers now.
-func (s *spender) enter(now, demand int64) *span {
+// choose returns the widest rectangle that covers now, if any does, and the end of its span.
+func (s *spender) choose(now, demand int64) (chosen *rectangle, until int64) {
 	s.hold(s.arrival())
 	s.drop(func(r *rectangle) bool { return r.end <= now })
-	var chosen *rectangle
 	for _, r := range s.held {
 		if r.start <= now && (chosen == nil || r.width > chosen.width) {
 			chosen = r
 		}
 	}
 	if chosen == nil {
-		return nil
+		return nil, 0
 	}
-	until := s.review(chosen, now, demand)
-	if until == 0 {
+	if until = s.review(chosen, now, demand); until == 0 {
 		s.drop(func(r *rectangle) bool { return r == chosen })
-		return nil
+		return nil, 0
 	}
-	l := chosen.layout
-	until = least(least(until, chosen.end), l.epochMs+1<<l.time.bits)
-	s.chosenWidth = chosen.width
-	return &span{start: now, length: until - now, width: chosen.width, shift: uint8(l.time.shift),
-		first: (now-l.epochMs)<<l.time.shift | chosen.first}
+	return chosen, least(least(until, chosen.end), s.format.epochMs+1<<s.format.time.bits)
 }
 
 func (s *spender) awaitStart(now, deadline int64) error {

@@ -4,9 +4,10 @@ package snowflake
 
 import "syscall"
 
-// nowMicros costs half of time.Now, which reads two clocks. Only here is it no system call.
-func nowMicros() int64 {
+// loopMs is nowMs for a caller in a loop. It reads one clock and not two, but through code that
+// the rest of a program does not keep in the cache. Only here is it no system call.
+func loopMs() int64 {
 	var now syscall.Timeval
 	syscall.Gettimeofday(&now)
-	return now.Sec*1e6 + now.Usec
+	return now.Sec*1000 + now.Usec/1000
 }

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -121,8 +122,11 @@ final class Device implements Source {
             for (int done = 0; done < ids.length;) {
                 int count = read(bytes, Math.min(ids.length - done, MAX_READ) * Long.BYTES)
                         / Long.BYTES;
-                for (int i = 0; i < count; i++) {
-                    ids[done + i] = (long) LONGS.get(bytes, i * Long.BYTES);
+                if (count == 1) {
+                    ids[done] = (long) LONGS.get(bytes, 0);
+                } else {
+                    ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder()).asLongBuffer()
+                            .get(ids, done, count);
                 }
                 done += count;
             }

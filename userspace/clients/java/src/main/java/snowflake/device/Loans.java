@@ -73,8 +73,8 @@ final class Loans extends Spender {
         }
     }
 
-    Loans(Service service, Layout wanted, long timeoutNs) {
-        super(wanted, timeoutNs);
+    Loans(Service service, Layout wanted, long timeoutNs, Span span) {
+        super(wanted, timeoutNs, span);
         this.service = service;
         layout = new AtomicReference<>(wanted);
     }

@@ -40,8 +40,8 @@ final class Local extends Spender {
     private Path path;
     private byte[] token;
 
-    Local(Layout layout, long timeoutNs) {
-        super(layout, timeoutNs);
+    Local(Layout layout, long timeoutNs, Span span) {
+        super(layout, timeoutNs, span);
         if (exists(Device.DEFAULT_PATH)) {
             throw new ConfigException("local is for development, and this host has "
                     + Device.DEFAULT_PATH + "; unset SNOWFLAKE_DEVICE");

@@ -16,16 +16,17 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
     private static final long MAX_AGE_MS = 60_000;
     private static final long MAX_TIMEOUT_MS = 3_600_000;
 
-    // next() serves from the span or the batch, with no lock. There is at most one of them.
-    private volatile Span span;
-    private volatile Batch batch;
-    private final Turns refills = new Turns();
+    // next() serves from the run or, while spending is set, from the span. It takes no lock.
+    private final Span span = new Span();
+    private volatile boolean spending;
+    private volatile Run run;
 
     private final String device;
     private final String tokenFile;
     private final Layout wanted;
     private final long timeoutNs;
-    private final long maxAgeNs;
+    // Null unless it reads ahead.
+    private final Ahead ahead;
 
     private final AtomicReference<Source> source = new AtomicReference<>();
     private volatile Layout layout;
@@ -109,7 +110,7 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
         layout = wanted;
         timeoutNs = nanos(settings.timeout, "SNOWFLAKE_TIMEOUT_MS", 1, MAX_TIMEOUT_MS, 5000);
         long ageNs = nanos(settings.maxAge, "SNOWFLAKE_MAX_AGE_MS", 0, MAX_AGE_MS, 0);
-        maxAgeNs = Address.borrows(device) ? 0 : ageNs;
+        ahead = ageNs == 0 || Address.borrows(device) ? null : new Ahead(ageNs);
     }
 
     private static long nanos(Duration option, String variable, long low, long high, long unset) {
@@ -142,7 +143,7 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
 
     private Source newSource() {
         if ("local".equals(device)) {
-            return new Local(ownLayout(), timeoutNs);
+            return new Local(ownLayout(), timeoutNs, span);
         }
         if (device.startsWith("shm:")) {
             throw new ConfigException("only libsnowflake reads shm: files; run snowflake-httpd on "
@@ -150,7 +151,7 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
         }
         if (Address.isRemote(device)) {
             Service service = new Service(device, tokenFile, timeoutNs);
-            return Address.borrows(device) ? new Loans(service, wanted, timeoutNs) : service;
+            return Address.borrows(device) ? new Loans(service, wanted, timeoutNs, span) : service;
         }
         return Device.open(device.isEmpty() ? Device.DEFAULT_PATH : device);
     }
@@ -179,13 +180,14 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
 
     /** Returns one id, or throws {@link UnavailableException}. */
     public long next() {
-        Batch ahead = batch;
-        if (ahead != null) {
-            int index = ahead.next();
-            return index >= 0 ? ahead.ids[index] : take(1)[0];
+        Run ready = run;
+        if (ready != null && System.nanoTime() - ready.expires < 0) {
+            long left = ready.getAndDecrement();
+            if (left > 0) {
+                return ready.end - left;
+            }
         }
-        Span current = span;
-        long id = current == null ? Span.NONE : current.next();
+        long id = spending ? span.next() : Span.NONE;
         return id == Span.NONE ? take(1)[0] : id;
     }
 
@@ -210,12 +212,12 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
             return ids;
         }
         Source from = source();
-        if (maxAgeNs > 0) {
-            refills.run(() -> fillAhead(from, ids));
+        if (ahead != null) {
+            run = ahead.fill(from, ids);
         } else {
             from.fill(ids);
             if (from instanceof Spender) {
-                span = ((Spender) from).span();
+                spending = true;
             }
         }
         // One of these may have begun during the call.
@@ -225,19 +227,10 @@ public final class Snowflake implements LongSupplier, AutoCloseable {
         return ids;
     }
 
-    private int fillAhead(Source from, long[] ids) {
-        Batch old = batch;
-        if (old == null || !old.fill(ids)) {
-            batch = null;
-            batch = Batch.read(from, old == null ? 0 : old.nextSize(), maxAgeNs, ids);
-        }
-        return ids.length;
-    }
-
     /** Sends the next call of next() through take(). */
     private void slowDown() {
-        span = null;
-        batch = null;
+        spending = false;
+        run = null;
     }
 
     /**

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
 package snowflake.device;
 
+import java.lang.invoke.VarHandle;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * The part of the chosen rectangle that may be spent with no lock and no review. The number is the
- * last id that was given.
+ * The part of the chosen rectangle that may be spent with no lock and no review. It is set anew in
+ * place, so that it stays beside its Snowflake in memory.
+ *
+ * <p>The number is the last id that was given, and never comes back to an earlier one. The fields
+ * change only while it is sealed, so a swap that succeeds shows that they were read whole.
  */
 final class Span extends AtomicLong {
     static final long NONE = -1;
@@ -14,21 +18,35 @@ final class Span extends AtomicLong {
     private static final long SEALED = Long.MAX_VALUE;
 
     // It starts in the millisecond start, with the id first.
-    private final long start;
-    private final long end;
-    private final long first;
-    private final long width;
-    private final int shift;
+    private long start;
+    private long end;
+    private long first;
+    private long width;
+    private int shift;
 
-    /** Gives the first ids at once, so that its maker has them whatever other threads do. */
-    Span(Rectangle chosen, long start, long end, long[] ids, int from, int count) {
-        this.start = start;
-        this.end = end;
+    Span() {
+        super(SEALED);
+    }
+
+    /** Sets a sealed span. It gives the first ids at once, whatever other threads want. */
+    int begin(Rectangle chosen, long startMs, long endMs, long[] ids, int from) {
+        start = startMs;
+        end = endMs;
         width = chosen.width;
         shift = chosen.layout.timeShift;
         first = start - chosen.layout.epochMs << shift | chosen.first;
+        int count = (int) Math.min(ids.length - from, width);
         set(first + count - 1);
         write(first, ids, from, count);
+        return count;
+    }
+
+    /** Ends it for every thread, and returns the millisecond of its last id. */
+    long seal() {
+        long newest = getAndSet(SEALED);
+        // Keeps the next begin() from showing before the seal does.
+        VarHandle.storeStoreFence();
+        return start + (newest - first >> shift);
     }
 
     private static void write(long id, long[] ids, int from, int count) {
@@ -37,26 +55,24 @@ final class Span extends AtomicLong {
         }
     }
 
-    /** Returns the first id of this millisecond, or NONE. */
-    private long lowest() {
-        long now = System.currentTimeMillis();
+    /** Returns the first id of a millisecond, or NONE. */
+    private long lowest(long now) {
         return now < start || now >= end ? NONE : first + (now - start << shift);
     }
 
     /** Returns one id, or NONE. */
     long next() {
-        long low = lowest();
-        while (low != NONE) {
+        for (long now = System.currentTimeMillis();;) {
             long newest = get();
-            if (newest - low >= width - 1) {
-                break;
+            long low = lowest(now);
+            if (low == NONE || newest >= low + width - 1) {
+                return NONE;
             }
             long id = Math.max(newest + 1, low);
             if (compareAndSet(newest, id)) {
                 return id;
             }
         }
-        return NONE;
     }
 
     /**
@@ -65,24 +81,19 @@ final class Span extends AtomicLong {
      */
     int fill(long[] ids, int from) {
         int wanted = ids.length - from;
-        long low = lowest();
-        while (low != NONE) {
+        for (long now = System.currentTimeMillis();;) {
             long newest = get();
-            if (newest - low >= width - 1 || newest < low && wanted > width) {
-                break;
+            long low = lowest(now);
+            long high = low + width - 1;
+            if (low == NONE || newest >= high || newest < low && wanted > width) {
+                return 0;
             }
             long id = Math.max(newest + 1, low);
-            int count = (int) Math.min(wanted, width - (id - low));
+            int count = (int) Math.min(wanted, high - id + 1);
             if (compareAndSet(newest, id + count - 1)) {
                 write(id, ids, from, count);
                 return count;
             }
         }
-        return 0;
-    }
-
-    /** Ends it for every thread, and returns the millisecond of its last id. */
-    long seal() {
-        return start + (getAndSet(SEALED) - first >> shift);
     }
 }

@@ -18,12 +18,14 @@ abstract class Spender implements Source {
     private static final int GROWTH = 8;
 
     private final long timeoutNs;
-    private volatile Span span;
+    private final Span span;
 
-    // Guards the fields below it, the replacing of span, and the calls of the abstract methods.
+    // Guards the fields below it, the setting of span, and the calls of the abstract methods.
     private final Turns turns = new Turns();
     private final List<Rectangle> held = new ArrayList<>();
     private Layout format;
+    // Once the span is sealed, newestMs is the millisecond of its last id.
+    private boolean spanning;
     private long newestMs;
     private long chosenWidth;
     // The run of milliseconds in which callers waited: its length, its widest rectangle, and the
@@ -33,9 +35,10 @@ abstract class Spender implements Source {
     private long waitedFor;
 
     /** The layout is null if the first rectangle is to tell it. */
-    Spender(Layout layout, long timeoutNs) {
+    Spender(Layout layout, long timeoutNs, Span span) {
         format = layout;
         this.timeoutNs = timeoutNs;
+        this.span = span;
     }
 
     /** Waits for a rectangle. It may return null, to be asked again. */
@@ -47,34 +50,25 @@ abstract class Spender implements Source {
     /** Returns the time until which chosen needs no other review, or LOST. */
     abstract long review(Rectangle chosen, long now, long demand);
 
-    final Span span() {
-        return span;
-    }
-
     /** Gives up its turn after each millisecond, so that a large call holds up no other. */
     @Override
     public final void fill(long[] ids) {
         for (int done = 0; done < ids.length;) {
             int from = done;
-            int count = fromSpan(ids, from);
+            int count = span.fill(ids, from);
             done += count > 0 ? count : turns.run(() -> serve(ids, from));
         }
     }
 
-    private int fromSpan(long[] ids, int from) {
-        Span current = span;
-        return current == null ? 0 : current.fill(ids, from);
-    }
-
     /** Puts at least one id in the array, and returns how many. */
     private int serve(long[] ids, int from) {
-        int count = fromSpan(ids, from);
+        int count = span.fill(ids, from);
         if (count > 0) {
             return count;
         }
-        if (span != null) {
+        if (spanning) {
             newestMs = span.seal();
-            span = null;
+            spanning = false;
         }
         int wanted = ids.length - from;
         Wait wait = new Wait(timeoutNs);
@@ -89,10 +83,9 @@ abstract class Spender implements Source {
             long until = chosen == null ? LOST : review(chosen, now, demand);
             if (until != LOST) {
                 chosenWidth = chosen.width;
-                count = (int) Math.min(wanted, chosenWidth);
+                spanning = true;
                 long end = Math.min(chosen.end, format.epochMs + (1L << format.timeBits));
-                span = new Span(chosen, now, Math.min(until, end), ids, from, count);
-                return count;
+                return span.begin(chosen, now, Math.min(until, end), ids, from);
             }
             held.remove(chosen);
             if (!held.isEmpty()) {
