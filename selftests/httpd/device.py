@@ -52,6 +52,11 @@ class Guest(Case):
 
 
 class Ids(Guest):
+    def test_the_module_does_not_lend(self):
+        self.load()
+        answer = self.serve().ask("POST", "/internal/loans", '{"now_ms": 0}')
+        self.assertEqual(answer.verdict, (404, "NOT_LENDING"))
+
     def test_ids_come_from_the_device_to_an_unprivileged_service(self):
         self.load()
         service = self.serve(user=65534, group=65534, extra_groups=[])
