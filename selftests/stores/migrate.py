@@ -66,7 +66,8 @@ class Stores(Case):
                 host.kill()
                 self.assertEqual(host.log.read_text().count("claimed the slot"), 1)
                 self.assertEqual(self.states(self.old), ["moved"] * 4)
-                self.assertEqual([row | {"left_ms": 0} for row in self.admin.slots(store=self.new)[1:]],
+                after = self.admin.slots(store=self.new)
+                self.assertEqual([row | {"left_ms": 0} for row in after[1:]],
                                  [row | {"left_ms": 0} for row in before[1:]])
                 for url in self.old, self.new:
                     self.assertIn(host.name, self.admin.command("who", first, store=url))
@@ -127,13 +128,15 @@ class Files(Case):
             self.admin.command("delay", "--floor", floor := now_ms() + HOUR_MS, "0-3")
             tracer = subprocess.run(
                 ["strace", "-fqq", "-o/dev/null", "-e", "trace=clone,clone3", "-e",
-                 f"inject=clone,clone3:signal=KILL:when={count}", SNOWFLAKED, "--config", "/dev/null",
-                 "migrate", "--to", self.new],
-                env=self.admin.env() | {"ASAN_OPTIONS": "detect_leaks=0"}, stdout=subprocess.DEVNULL)
+                 f"inject=clone,clone3:signal=KILL:when={count}", SNOWFLAKED,
+                 "--config", "/dev/null", "migrate", "--to", self.new],
+                env=self.admin.env() | {"ASAN_OPTIONS": "detect_leaks=0"},
+                stdout=subprocess.DEVNULL)
             if tracer.returncode != -signal.SIGKILL:
                 break
             if "is missing" not in self.admin.command("slots", store=self.new, status=None):
-                self.assertNotIn(("released",) * 2, zip(self.states(self.old), self.states(self.new)))
+                self.assertNotIn(("released", "released"),
+                                 zip(self.states(self.old), self.states(self.new)))
             self.migrate()
             self.assertEqual({row["end_ms"] for row in self.admin.slots(store=self.new)}, {floor})
         self.assertEqual(tracer.returncode, 0)
@@ -147,10 +150,11 @@ class Files(Case):
         self.assertEqual(self.states(self.old), ["unused"] * 4)
         self.migrate()
         self.assertIn("moving to another", self.admin.command("migrate", "--to", third, status=1))
-        self.assertIn("move back", self.admin.command("migrate", "--to", self.old, store=self.new, status=1))
+        self.assertIn("move back", self.admin.command("migrate", "--to", self.old,
+                                                      store=self.new, status=1))
         self.admin.command("migrate", "--to", third, store=self.new)
         self.assertIn("no longer needed", self.migrate())
-        self.assertEqual((self.states(self.new), self.states(third)), (["moved"] * 4, ["unused"] * 4))
+        self.assertEqual(self.states(self.new) + self.states(third), ["moved"] * 4 + ["unused"] * 4)
 
     def test_no_command_of_any_release_opens_a_closed_slot(self):
         self.migrate()
@@ -179,7 +183,8 @@ class Files(Case):
             "migrate", "--to", self.files.url(self.files.new_store()), store=self.new, status=1))
         # The old store is lost.
         self.admin.command("repair", "--force", 0, store=self.new)
-        self.assertGreaterEqual(self.admin.slots(store=self.new)[0]["end_ms"], self.admin.slots()[0]["end_ms"])
+        self.assertGreaterEqual(self.admin.slots(store=self.new)[0]["end_ms"],
+                                self.admin.slots()[0]["end_ms"])
 
 
 tap.main()

@@ -25,7 +25,8 @@ class WrongStore(FleetCase):
     def there_and_back(self):
         self.web.stop()
         self.assertIn("another store", self.web.command("check", store=self.wrong, status=1))
-        self.assertRegex(self.web.command("run", store=self.wrong, status=1), "another store.*snowflaked migrate")
+        self.assertRegex(self.web.command("run", store=self.wrong, status=1),
+                         "another store.*snowflaked migrate")
         self.assertEqual(self.web.status()["state"], "ready")
         self.assertEqual(self.web.slots(store=self.wrong)[1]["state"], "unused")
         end_ms = self.web.slots()[1]["end_ms"]
@@ -54,18 +55,20 @@ class WrongStore(FleetCase):
     def test_store_id_keeps_a_host_with_no_grant_away(self):
         store_id = self.web.command("init").split()[-1]
         for store in self.wrong, f"file:{self.folder}/none":
-            self.assertIn("snowflaked migrate", self.web.command("run", store=store, store_id=store_id, status=1))
+            said = self.web.command("run", store=store, store_id=store_id, status=1)
+            self.assertIn("snowflaked migrate", said)
         self.assertEqual(self.web.status()["state"], "unconfigured")
 
 
 class RestoredEtcd(FleetCase):
     def ask_httpd(self, host, path):
         port = self.server.reserve_port()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with subprocess.Popen([tap.BUILD / "bin/snowflake-httpd", "--listen", f"127.0.0.1:{port}"],
                               env=host.env(), stderr=subprocess.DEVNULL) as httpd:
             def ask():
                 try:
-                    return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}", b"" if "ids" in path else None)
+                    return opener.open(f"http://127.0.0.1:{port}{path}", b"" if "ids" in path else None)
                 except urllib.error.HTTPError as error:
                     return error
                 except OSError:
@@ -79,7 +82,8 @@ class RestoredEtcd(FleetCase):
 
     def test_a_version_comes_again(self):
         self.server = server = self.enterContext(servers.Etcd())
-        holder, newcomer = (self.host(name, store=server.url("store"), worker=1, window="10m") for name in ("holder", "newcomer"))
+        holder, newcomer = (self.host(name, store=server.url("store"), worker=1, window="10m")
+                            for name in ("holder", "newcomer"))
         holder.command("init")
         # The memo then needs no write, and each claim is etcd's next revision.
         newcomer.start(worker=2)
@@ -94,7 +98,8 @@ class RestoredEtcd(FleetCase):
             host.start()
             host.take_id()
             host.daemon.send_signal(signal.SIGSTOP)
-            return server.call("kv/range", key=servers.b64("/store/slots/0/1"))["kvs"][0]["mod_revision"]
+            reply = server.call("kv/range", key=servers.b64("/store/slots/0/1"))
+            return reply["kvs"][0]["mod_revision"]
 
         versions = {claim(holder)}
         server.stop()

@@ -24,10 +24,11 @@ class Fleet:
     def __init__(self, stack, server, worker_bits, size, *addresses):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         store = server.new_store()
-        keys = {"layout": f"41,0,{worker_bits},12@{EPOCH_MS}", "window": "1m", "store_timeout": "5s"}
-        self.admin = ShmHost(folder, "admin", store=server.url(store), **keys | {"store_timeout": "30s"})
+        keys = {"layout": f"41,0,{worker_bits},12@{EPOCH_MS}", "window": "1m"}
+        self.admin = ShmHost(folder, "admin", store=server.url(store), **keys)
         self.admin.command("init")
-        self.hosts = [ShmHost(folder, f"web{i}", store=server.url(store, *addresses), **keys) for i in range(size)]
+        self.hosts = [ShmHost(folder, f"web{i}", store=server.url(store, *addresses),
+                              store_timeout="5s", **keys) for i in range(size)]
         for host in self.hosts:
             stack.callback(host.kill)
 
@@ -115,12 +116,13 @@ def main():
         with servers.SHARED[kind]() as server:
             for scene in (the_store_returns, a_crash_with_slots_to_spare,
                           a_full_pool_crashes_100_ms_from_the_store,
-                          twenty_hosts_start_on_scattered_slots, twenty_hosts_start_on_adjacent_slots):
+                          twenty_hosts_start_on_scattered_slots,
+                          twenty_hosts_start_on_adjacent_slots):
                 with contextlib.ExitStack() as stack:
                     seconds, bound = scene(stack, server)
                 missed |= seconds > bound
-                print(f"{kind:<11} {scene.__name__.replace('_', ' '):<42} {seconds:5.1f} s; at most {bound}",
-                      flush=True)
+                name = scene.__name__.replace("_", " ")
+                print(f"{kind:<11} {name:<42} {seconds:5.1f} s; at most {bound}", flush=True)
     sys.exit(missed)
 
 

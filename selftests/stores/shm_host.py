@@ -146,7 +146,8 @@ class FleetCase(unittest.TestCase):
                 number = host.try_id()
                 if number:
                     same = last and worker_of(last) == worker_of(number)
-                    runs.append((worker_of(number), ms_of(last if same else number), ms_of(number), host.name))
+                    start_ms = ms_of(last if same else number)
+                    runs.append((worker_of(number), start_ms, ms_of(number), host.name))
                 last = number
 
         readers = [threading.Thread(target=read, args=[host]) for host in hosts]
