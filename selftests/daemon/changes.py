@@ -274,6 +274,18 @@ class Identity(Store):
         self.assertIn("repair --header", self.refusal("slots"))
         self.assertEqual(self.store_id("repair", "--header", store_id=ours), ours)
 
+    def test_format_1_of_a_store_that_has_moved(self):
+        """Never change the samples: stores in the field hold these bytes."""
+        for name, path in [("identity", self.store / "identity"),
+                           ("closed-slot-1-1", self.record_file(1, 1))]:
+            text = (tap.ROOT / "selftests/stores/samples/v1" / name).read_text()
+            path.write_text(sealed(text[:text.index("crc32")]))
+        self.assertEqual(self.store_id("slots"), "5c1e0d9f7a3b4c68912e7f60b4d8a3c5")
+        self.assertEqual(self.slots("--all")[1, 1]["state"], "moved")
+        self.assertIn("web", self.command("who", small_id(FLOOR_MS, 1, 1)))
+        self.assertIn("moving to another",
+                      self.refusal("migrate", "--to", f"file:{self.folder}/other"))
+
     def test_check_names_what_run_would_refuse(self):
         self.command("reserve", "--for", "billing", 2)
         self.assertIn("set dc and worker", self.refusal("check"))

@@ -67,7 +67,7 @@ static bool verbose;
 /* Up to 16 windows, and as often a few milliseconds as many seconds. */
 static int64_t some_time(struct world *world)
 {
-	return world_below(world, 12 * scale << world_below(world, 13));
+	return world_below(world, (12 << world_below(world, 13)) * scale);
 }
 
 static int64_t some_skew(struct world *world)

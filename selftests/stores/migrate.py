@@ -110,6 +110,16 @@ class Stores(Case):
         self.migrate("--to-config", self.folder / "new.conf")
         self.assertEqual(self.states(full), ["unused"] * 4)
 
+    def test_a_host_that_may_not_give_a_released_store_its_id_has_ids(self):
+        server = self.servers[1]
+        store = server.new_store()
+        host = self.host("web", store=server.url(store))
+        host.command("init", program=released("b0cbeef"))
+        server.sql(f"REVOKE INSERT ON {store}.snowflake_store FROM snowflake")
+        host.start()
+        host.take_id()
+        host.until_said("has no id, and cannot get one")
+
     def test_no_password_is_kept_or_shown(self):
         self.prepare(self.servers[0], self.servers[1])
         self.assertNotIn("hunter2", self.migrate() + self.admin.command("slots", "--all"))

@@ -68,7 +68,8 @@ class RestoredEtcd(FleetCase):
                               env=host.env(), stderr=subprocess.DEVNULL) as httpd:
             def ask():
                 try:
-                    return opener.open(f"http://127.0.0.1:{port}{path}", b"" if "ids" in path else None)
+                    return opener.open(f"http://127.0.0.1:{port}{path}",
+                                       b"" if "ids" in path else None)
                 except urllib.error.HTTPError as error:
                     return error
                 except OSError:

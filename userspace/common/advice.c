@@ -7,6 +7,7 @@
 #include "advice.h"
 #include "conf.h"
 #include "core/layout.h"
+#include "device/fault.h"
 #include "holders.h"
 #include "log.h"
 #include "snapshot.h"
@@ -65,19 +66,18 @@ static struct advice explain_busy(const char *path)
 /* Only the library knows what is wrong with a file or a variable, so this opens it again. */
 static struct advice explain_source(int err, unsigned int flags)
 {
-	struct snowflake_cause cause;
+	struct open_fault fault = { .remedy = NULL };
+	const char *problem = fault.problem.text;
 	struct snowflake *sf;
-	const char *remedy;
 
-	if (!snowflake_open_source(&sf, NULL, flags, &cause))
-		snprintf(cause.text, sizeof(cause.text), "%s", snowflake_strerror(err));
+	if (!snowflake_open_explained(&sf, NULL, flags, &fault))
+		problem = snowflake_strerror(err);
 	snowflake_close(sf);
-	remedy = strstr(cause.text, "; ");
-	if (remedy)
-		return advise(TEXT("%.*s", (int)(remedy - cause.text), cause.text), remedy + 2);
+	if (fault.remedy)
+		return advise(problem, fault.remedy);
 	if (err == -EBUSY)
-		return advise(cause.text, BUSY_REMEDY);
-	return advise(cause.text,
+		return advise(problem, BUSY_REMEDY);
+	return advise(problem,
 		      TEXT("check SNOWFLAKE_%s", err == -EMEDIUMTYPE ? "LAYOUT" : "DEVICE"));
 }
 

@@ -24,13 +24,15 @@ enum progress {
 	SLOT_KINDS,
 };
 
+struct traveller {
+	enum progress progress;
+	struct pool_entry watch;
+};
+
 struct migration {
 	struct store *new;
 	struct store_header header;
-	struct traveller {
-		enum progress progress;
-		struct pool_entry watch;
-	} * slots;
+	struct traveller *slots;
 	uint32_t size, count[SLOT_KINDS];
 	char trouble[2 * STORE_MESSAGE_SIZE]; /* the last that was logged */
 };
@@ -43,7 +45,7 @@ static enum progress failed(struct migration *migration, struct store *where,
 				damaged ? "; see 'snowflaked repair'" : "");
 
 	if (damaged ? traveller->progress != SLOT_DAMAGED :
-		      result != STORE_CONFLICT && strcmp(text, migration->trouble))
+		      result != STORE_CONFLICT && strcmp(text, migration->trouble) != 0)
 		log_line(LOG_WARNING, "%s", text);
 	snprintf(migration->trouble, sizeof(migration->trouble), "%s", text);
 	return damaged ? SLOT_DAMAGED : SLOT_FAILED;

@@ -30,7 +30,7 @@ static _Noreturn void refuse_second(struct store *new)
 }
 
 /* The header comes last, so no host uses the store before it is complete. */
-static void create(struct store *new, const struct store_header *header)
+static void make_store(struct store *new, const struct store_header *header)
 {
 	const struct record awaited = handover_awaited();
 	struct census census = header_census(new, header);
@@ -85,7 +85,7 @@ struct store_identity successor_appoint(struct store *new, const struct store_he
 
 	check_old_store(header);
 	if (result == STORE_MISSING) {
-		create(new, header);
+		make_store(new, header);
 		result = store_header(new, &found);
 	}
 	must_succeed(result ?: identity_read(new, false, &its), new, "read the header");

@@ -35,8 +35,8 @@ static int64_t retry_ms(const struct lease *lease)
 	const struct snowflake_info *info = &lease->io.info;
 	int64_t left_ms =
 		info->state == SNOWFLAKE_STATE_READY ? info->not_after_ms - lease->io.now_ms : 0;
-	/* A store that is down costs no list. */
-	int64_t shortest_ms = lease->io.result == STORE_UNAVAILABLE ? POLL_MS : poll_ms(lease);
+	/* A store that is down fails the header, and so costs no list. */
+	int64_t shortest_ms = lease->asked == LEASE_HEADER ? POLL_MS : poll_ms(lease);
 	int64_t longest_ms = min64(renew_ms(lease), max64(left_ms / 2, shortest_ms));
 
 	return min64(longest_ms, FIRST_RETRY_MS << min64(lease->failures_in_row, 10));

@@ -268,8 +268,9 @@ enum codec_error codec_decode_identity(const char *text, size_t len,
 
 	if (error)
 		return error;
-	sscanf(at, " id %32s place %32s stage %15s successor %32s", found.id, found.place, stage,
-	       found.successor);
+	if (sscanf(at, " id %32s place %32s stage %15s successor %32s", found.id, found.place,
+		   stage, found.successor) < 3)
+		return CODEC_MALFORMED;
 	while (found.stage < STAGE_LEAVING && strcmp(stage, stage_names[found.stage]) != 0)
 		found.stage++;
 	if (codec_encode_identity(copy, &found) != len || memcmp(copy, text, len) != 0)

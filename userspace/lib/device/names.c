@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "fault.h"
 #include "core/state.h"
 #include "libsnowflake.h"
 
@@ -51,7 +52,7 @@ const char *snowflake_strerror(int err)
 	case EEXIST:
 		return "SNOWFLAKE_DEVICE=local is for development, and this host has /dev/snowflake";
 	case EPROTONOSUPPORT:
-		return "libsnowflake does not speak HTTP, only the language packages do; set SNOWFLAKE_DEVICE to a device, shm:PATH or local";
+		return NO_HTTP "; " NO_HTTP_REMEDY;
 	case EBUSY:
 		return "another process has the device open for writing";
 	case EBADF:

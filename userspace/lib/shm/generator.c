@@ -7,18 +7,18 @@
 #define MAX_FOLLOWS 4
 
 static int open_mapping(struct shm_mapping **mapping, const char *path, enum shm_role role,
-			const struct sf_layout *layout, struct snowflake_cause *cause)
+			const struct sf_layout *layout, struct open_fault *fault)
 {
 	if (role == SHM_LOCAL)
-		return snowflake_local_open(mapping, layout, cause);
-	return snowflake_mapping_open(mapping, path, role, layout, cause);
+		return snowflake_local_open(mapping, layout, fault);
+	return snowflake_mapping_open(mapping, path, role, layout, fault);
 }
 
 int snowflake_generator_open(struct shm_generator *generator, const char *path, enum shm_role role,
-			     const struct sf_layout *layout, struct snowflake_cause *cause)
+			     const struct sf_layout *layout, struct open_fault *fault)
 {
 	struct shm_mapping *mapping;
-	int err = open_mapping(&mapping, path, role, layout, cause);
+	int err = open_mapping(&mapping, path, role, layout, fault);
 
 	if (err)
 		return err;

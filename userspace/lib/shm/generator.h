@@ -4,6 +4,7 @@
 #define SNOWFLAKE_SHM_GENERATOR_H
 
 #include "core/share.h"
+#include "device/fault.h"
 #include "mapping.h"
 
 struct shm_generator {
@@ -26,7 +27,7 @@ typedef int shm_step_fn(const struct shm_view *view, void *arg);
 
 /* @path is unused for SHM_LOCAL. @layout is for a new file. */
 int snowflake_generator_open(struct shm_generator *generator, const char *path, enum shm_role role,
-			     const struct sf_layout *layout, struct snowflake_cause *cause);
+			     const struct sf_layout *layout, struct open_fault *fault);
 void snowflake_generator_close(struct shm_generator *generator);
 
 /* Both return the result of @step, or an error of the file. The first keeps @step's changes. */

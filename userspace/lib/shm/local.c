@@ -11,25 +11,22 @@
 
 #define OPEN_TRIES 5
 
-static int prepare(char path[PATH_MAX], const struct sf_layout *layout,
-		   struct snowflake_cause *cause)
+static int prepare(char path[PATH_MAX], const struct sf_layout *layout, struct open_fault *fault)
 {
 	int length = snprintf(path, PATH_MAX, "/tmp/snowflake-local-%u", geteuid());
 	struct stat status;
 
 	if (!lstat("/dev/snowflake", &status))
-		return refuse(
-			cause, EEXIST,
-			"it is for development, and this host has /dev/snowflake; unset SNOWFLAKE_DEVICE");
+		return refuse_with(fault, EEXIST, "unset SNOWFLAKE_DEVICE",
+				   "it is for development, and this host has /dev/snowflake");
 	if ((mkdir(path, 0700) && errno != EEXIST) || lstat(path, &status)) {
 		int err = errno;
 
-		return refuse(cause, err, "cannot make %s: %s", path, strerror(err));
+		return refuse_open(fault, err, "cannot make %s: %s", path, strerror(err));
 	}
 	if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || status.st_mode & 077)
-		return refuse(cause, EACCES,
-			      "%s must be your own folder, with mode 0700 and no link; remove it",
-			      path);
+		return refuse_with(fault, EACCES, "remove it",
+				   "%s must be your own folder, with mode 0700 and no link", path);
 
 	/* A file for each layout, as one user may work on projects with different ones. */
 	snprintf(path + length, PATH_MAX - length, "/libsnowflake-" SHM_VERSION "-%u,%u,%u,%u@%llu",
@@ -59,15 +56,15 @@ static void warn_once(void)
 }
 
 int snowflake_local_open(struct shm_mapping **mapping, const struct sf_layout *layout,
-			 struct snowflake_cause *cause)
+			 struct open_fault *fault)
 {
 	char path[PATH_MAX];
 	int err;
 
 	/* The folder may be deleted at any point. */
 	for (int i = 0; i < OPEN_TRIES; i++) {
-		err = prepare(path, layout, cause) ?:
-			      snowflake_mapping_open(mapping, path, SHM_LOCAL, layout, cause);
+		err = prepare(path, layout, fault) ?:
+			      snowflake_mapping_open(mapping, path, SHM_LOCAL, layout, fault);
 		/* Whoever is setting the file up has stopped. It will follow to the next one. */
 		if (err == -EBUSY)
 			unlink(path);

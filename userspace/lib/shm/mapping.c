@@ -24,14 +24,14 @@ struct prefix {
 	u64 stamp;
 };
 
-static int failed(struct snowflake_cause *cause, const char *doing)
+static int failed(struct open_fault *fault, const char *doing)
 {
 	int err = errno;
 
-	return refuse(cause, err, "cannot %s: %s", doing, strerror(err));
+	return refuse_open(fault, err, "cannot %s: %s", doing, strerror(err));
 }
 
-static int open_file(const char *path, enum shm_role role, struct snowflake_cause *cause)
+static int open_file(const char *path, enum shm_role role, struct open_fault *fault)
 {
 	const int flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | O_NOFOLLOW;
 	int fd = open(path, flags);
@@ -43,17 +43,17 @@ static int open_file(const char *path, enum shm_role role, struct snowflake_caus
 		else if (errno == EEXIST)
 			fd = open(path, flags);
 		else if (errno == ENOENT)
-			return refuse(cause, ENOENT, "its folder does not exist");
+			return refuse_open(fault, ENOENT, "its folder does not exist");
 		else
-			return failed(cause, "create the file");
+			return failed(fault, "create the file");
 	}
 	if (fd >= 0)
 		return fd;
 	if (errno == ENOENT)
-		return refuse(cause, ENOENT, "the file does not exist; " NOT_SET_UP);
+		return refuse_with(fault, ENOENT, NOT_SET_UP, "the file does not exist");
 	if (errno == ELOOP)
-		return refuse(cause, ELOOP, "it is a symbolic link; name the file itself");
-	return failed(cause, "open the file for writing, as every reader must");
+		return refuse_with(fault, ELOOP, "name the file itself", "it is a symbolic link");
+	return failed(fault, "open the file for writing, as every reader must");
 }
 
 /* The lock belongs to the open file, as the device's one writer does. */
@@ -71,19 +71,19 @@ static void sleep_ns(long ns)
 		;
 }
 
-static int check_header(const struct shm_header *header, size_t size, struct snowflake_cause *cause)
+static int check_header(const struct shm_header *header, size_t size, struct open_fault *fault)
 {
 	if (memcmp(header->magic, SHM_FORMAT, sf_min(size, strlen(SHM_FORMAT))) != 0)
-		return refuse(cause, ENOTTY, "it is not a snowflake generator's file");
+		return refuse_open(fault, ENOTTY, "it is not a snowflake generator's file");
 	if (size >= sizeof(header->magic) && !shm_header_lends(header) &&
 	    memcmp(header->magic, SHM_MAGIC, sizeof(header->magic)) != 0)
-		return refuse(cause, EPROTO,
-			      "the file has a newer format than this libsnowflake; upgrade it");
+		return refuse_with(fault, EPROTO, "upgrade it",
+				   "the file has a newer format than this libsnowflake");
 	if (size < sizeof(struct prefix))
-		return refuse(cause, EUCLEAN, "the file is truncated; " START_ANEW);
+		return refuse_with(fault, EUCLEAN, START_ANEW, "the file is truncated");
 	if (sf_layout_fault(&header->layout) ||
 	    (shm_header_lends(header) && !header->layout.seq_bits))
-		return refuse(cause, EUCLEAN, "the file is damaged; " START_ANEW);
+		return refuse_with(fault, EUCLEAN, START_ANEW, "the file is damaged");
 	return 0;
 }
 
@@ -92,38 +92,38 @@ static int check_header(const struct shm_header *header, size_t size, struct sno
  * so that a kill leaves either no byte or a file that the next admin can finish.
  */
 static int read_prefix(int fd, struct prefix *prefix, enum shm_role role,
-		       const struct sf_layout *layout, struct snowflake_cause *cause)
+		       const struct sf_layout *layout, struct open_fault *fault)
 {
 	ssize_t got = pread(fd, prefix, sizeof(*prefix), 0);
 	int lend = 0;
 
 	if (got < 0)
-		return failed(cause, "read the file");
+		return failed(fault, "read the file");
 	if (got)
-		return check_header(&prefix->header, got, cause);
+		return check_header(&prefix->header, got, fault);
 	if (role == SHM_READER)
-		return refuse(cause, ENOENT, "the file is empty; " NOT_SET_UP);
+		return refuse_with(fault, ENOENT, NOT_SET_UP, "the file is empty");
 
 	if (role == SHM_ADMIN)
 		lend = snowflake_parameters_lend(layout, secure_getenv("SNOWFLAKE_PARAMETERS"),
-						 cause);
+						 fault);
 	if (lend < 0)
 		return lend;
 	*prefix = (struct prefix){ .header.layout = *layout };
 	memcpy(prefix->header.magic, lend ? SHM_LENDING_MAGIC : SHM_MAGIC,
 	       sizeof(prefix->header.magic));
 	if (pwrite(fd, prefix, sizeof(*prefix), 0) != sizeof(*prefix) || fdatasync(fd))
-		return failed(cause, "write the file");
+		return failed(fault, "write the file");
 	return 0;
 }
 
-static int reset(struct shm_mapping *mapping, enum shm_role role, struct snowflake_cause *cause)
+static int reset(struct shm_mapping *mapping, enum shm_role role, struct open_fault *fault)
 {
 	struct shm_file *file = mapping->file;
 	struct sf_core core = shm_new_core(&file->header.layout);
 
 	if (getrandom(&core.generation, sizeof(core.generation), 0) < 0)
-		return failed(cause, "get random bytes");
+		return failed(fault, "get random bytes");
 	if (role == SHM_LOCAL) {
 		struct snowflake_set set = {
 			.generation = core.generation,
@@ -138,19 +138,19 @@ static int reset(struct shm_mapping *mapping, enum shm_role role, struct snowfla
 	/* A file that was removed just now may have issued ids, or lent, in this millisecond. */
 	sleep_ns(SF_NS_PER_MS);
 	if (snowflake_heir_reset(mapping, &core))
-		return refuse(cause, ENOMEM, "out of memory");
+		return refuse_open(fault, ENOMEM, "out of memory");
 	snowflake_owner_sign(&mapping->owner, file);
 	return 0;
 }
 
 static int map_file(struct shm_mapping *mapping, enum shm_role role, const struct sf_layout *layout,
-		    struct snowflake_cause *cause)
+		    struct open_fault *fault)
 {
 	struct prefix prefix;
 	struct stat status;
 	bool is_foreign;
 	void *memory;
-	int err = read_prefix(mapping->fd, &prefix, role, layout, cause);
+	int err = read_prefix(mapping->fd, &prefix, role, layout, fault);
 
 	if (err)
 		return err;
@@ -161,22 +161,22 @@ static int map_file(struct shm_mapping *mapping, enum shm_role role, const struc
 	/* On a full file system, a store to a page that was not allocated would kill us. */
 	errno = is_foreign ? posix_fallocate(mapping->fd, 0, mapping->size) : 0;
 	if (errno || fstat(mapping->fd, &status))
-		return failed(cause, "make room for the file");
+		return failed(fault, "make room for the file");
 	if (status.st_size < mapping->size && !prefix.stamp)
-		return refuse(cause, ENOENT, "the file is not complete; " NOT_SET_UP);
+		return refuse_with(fault, ENOENT, NOT_SET_UP, "the file is not complete");
 	if (status.st_size < mapping->size)
-		return refuse(cause, EUCLEAN, "the file is truncated; " START_ANEW);
+		return refuse_with(fault, EUCLEAN, START_ANEW, "the file is truncated");
 
 	memory = mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, mapping->fd, 0);
 	if (memory == MAP_FAILED)
-		return failed(cause, "map the file");
+		return failed(fault, "map the file");
 	mapping->file = memory;
 	mapping->ledger = shm_header_lends(&prefix.header) ? (void *)(mapping->file + 1) : NULL;
 	if (shm_owner_has(&mapping->owner, memory) || role == SHM_READER)
 		return 0;
 	/* A copy may have holes. */
 	errno = posix_fallocate(mapping->fd, 0, mapping->size);
-	return errno ? failed(cause, "make room for the file") : reset(mapping, role, cause);
+	return errno ? failed(fault, "make room for the file") : reset(mapping, role, fault);
 }
 
 static bool map_if_set_up(struct shm_mapping *mapping)
@@ -191,12 +191,12 @@ static bool map_if_set_up(struct shm_mapping *mapping)
 }
 
 static int set_up(struct shm_mapping *mapping, enum shm_role role, const struct sf_layout *layout,
-		  struct snowflake_cause *cause)
+		  struct open_fault *fault)
 {
 	int err, tries = role == SHM_LOCAL ? LOCK_TRIES : 1;
 
 	if (role == SHM_READER)
-		return map_file(mapping, role, layout, cause);
+		return map_file(mapping, role, layout, fault);
 
 	/* An admin keeps the lock. The users of local take it in turn, until one has set it up. */
 	for (;;) {
@@ -206,50 +206,50 @@ static int set_up(struct shm_mapping *mapping, enum shm_role role, const struct 
 		if (err != -EAGAIN)
 			break;
 		if (!--tries)
-			return refuse(cause, EBUSY,
-				      "another process, such as snowflaked, is its admin");
+			return refuse_open(fault, EBUSY,
+					   "another process, such as snowflaked, is its admin");
 		sleep_ns(SF_NS_PER_MS);
 	}
 	if (err)
-		return failed(cause, "lock the file");
-	err = map_file(mapping, role, layout, cause);
+		return failed(fault, "lock the file");
+	err = map_file(mapping, role, layout, fault);
 	if (role == SHM_LOCAL)
 		lock_file(mapping->fd, F_UNLCK);
 	return err;
 }
 
-static int identify(struct shm_mapping *mapping, const char *path, struct snowflake_cause *cause)
+static int identify(struct shm_mapping *mapping, const char *path, struct open_fault *fault)
 {
 	struct stat status;
 
 	if (fstat(mapping->fd, &status))
-		return failed(cause, "examine the file");
+		return failed(fault, "examine the file");
 	if (!S_ISREG(status.st_mode))
-		return refuse(cause, ENOTTY, "it is not a regular file");
+		return refuse_open(fault, ENOTTY, "it is not a regular file");
 	if (!status.st_nlink)
-		return refuse(cause, EIDRM,
-			      "the file has been removed; if it is mounted here, mount its folder");
+		return refuse_with(fault, EIDRM, "if it is mounted here, mount its folder",
+				   "the file has been removed");
 	errno = -snowflake_owner_find(&mapping->owner, mapping->fd, &status);
 	if (errno)
-		return failed(cause, "read /proc/sys/kernel/random/boot_id");
+		return failed(fault, "read /proc/sys/kernel/random/boot_id");
 	errno = -snowflake_place_init(&mapping->place, path, &status);
-	return errno ? failed(cause, "find the file's folder") : 0;
+	return errno ? failed(fault, "find the file's folder") : 0;
 }
 
 int snowflake_mapping_open(struct shm_mapping **mapping, const char *path, enum shm_role role,
-			   const struct sf_layout *layout, struct snowflake_cause *cause)
+			   const struct sf_layout *layout, struct open_fault *fault)
 {
 	struct shm_mapping *made = calloc(1, sizeof(*made));
 	int err;
 
 	if (!made)
-		return refuse(cause, ENOMEM, "out of memory");
+		return refuse_open(fault, ENOMEM, "out of memory");
 	/* All of local's users must see one clock, also those that a test tool deceives. */
 	made->read_clock = role == SHM_LOCAL ? snowflake_find_clock() : clock_gettime;
-	made->fd = open_file(path, role, cause);
-	err = made->fd < 0 ? made->fd : identify(made, path, cause);
+	made->fd = open_file(path, role, fault);
+	err = made->fd < 0 ? made->fd : identify(made, path, fault);
 	if (!err)
-		err = set_up(made, role, layout, cause);
+		err = set_up(made, role, layout, fault);
 	if (err) {
 		snowflake_mapping_close(made);
 		return err;

@@ -4,9 +4,9 @@
 #define SNOWFLAKE_SHM_MAPPING_H
 
 #include "core/core.h"
+#include "device/fault.h"
 #include "device/vdso.h"
 #include "ledger.h"
-#include "libsnowflake.h"
 #include "owner.h"
 #include "place.h"
 
@@ -36,7 +36,7 @@ struct shm_mapping {
  * local, has been setting it up for a second.
  */
 int snowflake_mapping_open(struct shm_mapping **mapping, const char *path, enum shm_role role,
-			   const struct sf_layout *layout, struct snowflake_cause *cause);
+			   const struct sf_layout *layout, struct open_fault *fault);
 
 /* Closes the older ones too. */
 void snowflake_mapping_close(struct shm_mapping *mapping);

@@ -6,8 +6,7 @@
 #define SEPARATORS " \t\r\n,"
 #define VARIABLE   "SNOWFLAKE_PARAMETERS: "
 
-static int apply_one(struct sf_core *core, u32 *lend, struct span word,
-		     struct snowflake_cause *cause)
+static int apply_one(struct sf_core *core, u32 *lend, struct span word, struct open_fault *fault)
 {
 	const struct {
 		const char *name;
@@ -27,27 +26,26 @@ static int apply_one(struct sf_core *core, u32 *lend, struct span word,
 			continue;
 		if (!snowflake_span_number(&rest, &value) || span_length(rest) ||
 		    value > known[i].largest)
-			return refuse(cause, EINVAL,
-				      VARIABLE "%s must be a decimal number, %u at most",
-				      known[i].name, known[i].largest);
+			return refuse_open(fault, EINVAL,
+					   VARIABLE "%s must be a decimal number, %u at most",
+					   known[i].name, known[i].largest);
 		*known[i].value = (u32)value;
 		return 0;
 	}
-	return refuse(cause, EINVAL,
-		      VARIABLE
-		      "'%.*s' is not max_wait_ms=N, max_ahead_ms=N, seq_spread=N or lend=1",
-		      (int)sf_min(span_length(word), 40), word.at);
+	return refuse_open(fault, EINVAL,
+			   VARIABLE
+			   "'%.*s' is not max_wait_ms=N, max_ahead_ms=N, seq_spread=N or lend=1",
+			   (int)sf_min(span_length(word), 40), word.at);
 }
 
-static int apply_all(struct sf_core *core, u32 *lend, const char *text,
-		     struct snowflake_cause *cause)
+static int apply_all(struct sf_core *core, u32 *lend, const char *text, struct open_fault *fault)
 {
 	struct span all = snowflake_span_trim(text, strlen(text));
 	const char *at = all.at;
 
 	while ((at += strspn(at, SEPARATORS)) < all.end) {
 		struct span word = { at, at + sf_min(strcspn(at, SEPARATORS), all.end - at) };
-		int err = apply_one(core, lend, word, cause);
+		int err = apply_one(core, lend, word, fault);
 
 		if (err)
 			return err;
@@ -57,28 +55,25 @@ static int apply_all(struct sf_core *core, u32 *lend, const char *text,
 }
 
 /* Other programs may have the file mapped, and would not notice that its format had changed. */
-int snowflake_apply_parameters(struct sf_core *core, const char *text,
-			       struct snowflake_cause *cause)
+int snowflake_apply_parameters(struct sf_core *core, const char *text, struct open_fault *fault)
 {
 	u32 lends = core->seq_lent > 0, lend = lends;
-	int err = apply_all(core, &lend, text, cause);
+	int err = apply_all(core, &lend, text, fault);
 
 	if (err || lend == lends)
 		return err;
-	return refuse(
-		cause, EINVAL,
-		VARIABLE
-		"lend=%u needs a new shm: file; without it, run 'snowflaked release', then remove the file",
-		lend);
+	return refuse_with(fault, EINVAL,
+			   "without it, run 'snowflaked release', then remove the file",
+			   VARIABLE "lend=%u needs a new shm: file", lend);
 }
 
 int snowflake_parameters_lend(const struct sf_layout *layout, const char *text,
-			      struct snowflake_cause *cause)
+			      struct open_fault *fault)
 {
 	u32 lend = 0;
-	int err = apply_all(&(struct sf_core){ .layout = *layout }, &lend, text ?: "", cause);
+	int err = apply_all(&(struct sf_core){ .layout = *layout }, &lend, text ?: "", fault);
 
 	if (!err && lend && !layout->seq_bits)
-		return refuse(cause, EINVAL, VARIABLE "lend=1 needs a layout with a sequence");
+		return refuse_open(fault, EINVAL, VARIABLE "lend=1 needs a layout with a sequence");
 	return err ?: (int)lend;
 }

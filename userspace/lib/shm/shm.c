@@ -122,24 +122,24 @@ static void shm_close(struct source *source)
 
 struct tuning {
 	const char *text;
-	struct snowflake_cause *cause;
+	struct open_fault *fault;
 };
 
 static int tune(const struct shm_view *view, void *arg)
 {
 	const struct tuning *tuning = arg;
 	struct sf_core tuned = *view->core;
-	int err = snowflake_apply_parameters(&tuned, tuning->text, tuning->cause);
+	int err = snowflake_apply_parameters(&tuned, tuning->text, tuning->fault);
 
 	if (!err)
 		*view->core = tuned;
 	return err;
 }
 
-static int finish_open(struct shm *shm, struct snowflake_cause *cause)
+static int finish_open(struct shm *shm, struct open_fault *fault)
 {
 	const struct shm_owner *owner = &shm->generator.mapping->owner;
-	struct tuning tuning = { secure_getenv("SNOWFLAKE_PARAMETERS"), cause };
+	struct tuning tuning = { secure_getenv("SNOWFLAKE_PARAMETERS"), fault };
 
 	shm->source.identity = owner->stamp ^ owner->mark << 1;
 	shm->source.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
@@ -157,15 +157,15 @@ static int finish_open(struct shm *shm, struct snowflake_cause *cause)
 }
 
 int snowflake_shm_open(struct source **source, const char *path, unsigned int flags,
-		       const struct sf_layout *layout, struct snowflake_cause *cause)
+		       const struct sf_layout *layout, struct open_fault *fault)
 {
 	enum shm_role role = flags & SNOWFLAKE_ADMIN ? SHM_ADMIN : SHM_READER;
 	struct shm *shm;
 	int err;
 
 	if (!path && role == SHM_ADMIN)
-		return refuse(cause, EOPNOTSUPP,
-			      "its grant cannot be changed; for that, use shm:PATH");
+		return refuse_with(fault, EOPNOTSUPP, "for that, use shm:PATH",
+				   "its grant cannot be changed");
 	shm = calloc(1, sizeof(*shm));
 	if (!shm)
 		return -ENOMEM;
@@ -173,9 +173,9 @@ int snowflake_shm_open(struct source **source, const char *path, unsigned int fl
 	shm->source.generator = &shm->generator;
 	shm->nonblock = flags & SNOWFLAKE_NONBLOCK;
 	err = snowflake_generator_open(&shm->generator, path, path ? role : SHM_LOCAL, layout,
-				       cause);
+				       fault);
 	if (!err)
-		err = finish_open(shm, cause);
+		err = finish_open(shm, fault);
 	if (err)
 		shm_close(&shm->source);
 	else
