@@ -50,17 +50,14 @@ static int sf_device_release(struct inode *inode, struct file *file)
 static u32 sf_copy_to_user(const struct sf_run *run, u64 __user *to)
 {
 	u64 id = run->first, end = id + run->count;
+	int i;
 
 	if (!user_write_access_begin(to, run->count * sizeof(id)))
 		return 0;
-	for (; end - id >= 4; id++, to += 4) {
-		unsafe_put_user(id, to, out);
-		id++;
-		unsafe_put_user(id, to + 1, out);
-		id++;
-		unsafe_put_user(id, to + 2, out);
-		id++;
-		unsafe_put_user(id, to + 3, out);
+	for (; end - id >= 16; to += 16) {
+#pragma GCC unroll 16
+		for (i = 0; i < 16; i++, id++)
+			unsafe_put_user(id, to + i, out);
 	}
 	for (; id != end; id++, to++)
 		unsafe_put_user(id, to, out);
@@ -119,19 +116,24 @@ static noinline ssize_t sf_read_ids(struct sf_reader *reader, u64 __user *buf,
 	return done ? done * sizeof(u64) : err;
 }
 
+static noinline ssize_t sf_read_plain(struct file *file, char __user *buf, size_t size)
+{
+	return sf_read_ids(file->private_data, (u64 __user *)buf, NULL, size,
+			   file->f_flags & O_NONBLOCK);
+}
+
 /* Most reads are of one id, and would cost a quarter more if they went through read_iter. */
 static ssize_t sf_device_read(struct file *file, char __user *buf, size_t size, loff_t *pos)
 {
 	struct sf_reader *reader = file->private_data;
-	u64 __user *ids = (u64 __user *)buf;
+	s64 id;
 
-	if (likely(size == sizeof(u64))) {
-		s64 id = sf_percpu_take_one(&reader->consumer);
-
-		if (likely(id >= 0))
-			return put_user(id, ids) ? -EFAULT : sizeof(u64);
-	}
-	return sf_read_ids(reader, ids, NULL, size, file->f_flags & O_NONBLOCK);
+	if (size != sizeof(id))
+		return sf_read_plain(file, buf, size);
+	id = sf_percpu_take_one(&reader->consumer);
+	if (unlikely(id < 0))
+		return sf_read_plain(file, buf, sizeof(id));
+	return put_user(id, (s64 __user *)buf) ?: (int)sizeof(id);
 }
 
 static ssize_t sf_device_read_iter(struct kiocb *iocb, struct iov_iter *to)

@@ -36,6 +36,7 @@ static noinline void sf_unlock_and_log(enum snowflake_state state, bool ahead, s
 		trace_snowflake_state(sf_state_name(state), dc, worker, last_ms, now_ms);
 	sf_gen.logged_state = state;
 	sf_gen.logged_ahead = ahead;
+	sf_gen.logged_on_time = state == SNOWFLAKE_STATE_READY && !ahead;
 	spin_unlock(&sf_gen.lock);
 
 	if (ahead)
@@ -85,20 +86,6 @@ static void sf_read_clocks(struct sf_ask *ask)
 		ask->mono_ns = ktime_get_ns();
 }
 
-/* After a cut up to @id. @old_ms was the newest millisecond before it. */
-static __always_inline void sf_note_cut(struct sf_consumer *consumer, s64 id, s64 old_ms)
-{
-	if (sf_gen.core.last_ms != old_ms)
-		sf_generator_new_serial();
-
-	/*
-	 * Every range lies below the cursor, so this store raises last_id. Only
-	 * after a rewind does it lower it, and then the file needs it to.
-	 */
-	if (id >= 0)
-		atomic64_set(&consumer->last_id, id);
-}
-
 /* Fills in @ask's clocks. @serial, unless NULL, gets the serial under which the run was cut. */
 int sf_generator_cut(struct sf_consumer *consumer, struct sf_ask *ask, struct sf_run *run,
 		     unsigned long *serial)
@@ -115,22 +102,6 @@ int sf_generator_cut(struct sf_consumer *consumer, struct sf_ask *ask, struct sf
 		*serial = sf_gen.serial;
 	sf_generator_unlock(sf_ns_to_ms(ask->now_ns));
 	return err;
-}
-
-s64 sf_generator_cut_one(struct sf_consumer *consumer)
-{
-	s64 now_ms, old_ms, id = -1;
-
-	spin_lock(&sf_gen.lock);
-	/* Otherwise an id would be a change to log. */
-	if (likely(sf_gen.logged_state == SNOWFLAKE_STATE_READY && !sf_gen.logged_ahead)) {
-		now_ms = sf_now_ms();
-		old_ms = sf_gen.core.last_ms;
-		id = sf_core_cut_one(&sf_gen.core, &sf_gen.sharing, &consumer->share, now_ms);
-		sf_note_cut(consumer, id, old_ms);
-	}
-	spin_unlock(&sf_gen.lock);
-	return id;
 }
 
 int sf_generator_peek(struct sf_consumer *consumer, struct sf_run *run)

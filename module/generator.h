@@ -41,6 +41,7 @@ struct sf_generator {
 	spinlock_t lock ____cacheline_aligned_in_smp;
 	enum snowflake_state logged_state;
 	bool logged_ahead;
+	bool logged_on_time; /* ready, and not ahead */
 	struct sf_core core;
 	struct sf_sharing sharing;
 	bool had_grant; /* the core's dc and worker mean something */
@@ -76,7 +77,38 @@ void sf_consumer_destroy(struct sf_consumer *consumer);
 /* The calls of core/read.h, with the lock taken and the clocks read for them. */
 int sf_generator_cut(struct sf_consumer *consumer, struct sf_ask *ask, struct sf_run *run,
 		     unsigned long *serial);
-s64 sf_generator_cut_one(struct sf_consumer *consumer);
 int sf_generator_peek(struct sf_consumer *consumer, struct sf_run *run);
+
+/* After a cut up to @id. @old_ms was the newest millisecond before it. */
+static __always_inline void sf_note_cut(struct sf_consumer *consumer, s64 id, s64 old_ms)
+{
+	if (sf_gen.core.last_ms != old_ms)
+		sf_generator_new_serial();
+
+	/*
+	 * Every range lies below the cursor, so this store raises last_id. Only
+	 * after a rewind does it lower it, and then the file needs it to.
+	 */
+	if (id >= 0)
+		atomic64_set(&consumer->last_id, id);
+}
+
+/* One id by sf_core_cut_easy(), or -1. Inline, since a quiet host gets every id here. */
+static __always_inline s64 sf_generator_cut_one(struct sf_consumer *consumer)
+{
+	s64 now_ms, old_ms, id = -1;
+
+	spin_lock(&sf_gen.lock);
+	/* Otherwise an id would be a change to log. */
+	if (likely(sf_gen.logged_on_time)) {
+		now_ms = sf_now_ms();
+		old_ms = sf_gen.core.last_ms;
+		id = sf_core_cut_easy(&sf_gen.core, &sf_gen.sharing, &consumer->share, now_ms, 1,
+				      0);
+		sf_note_cut(consumer, id, old_ms);
+	}
+	spin_unlock(&sf_gen.lock);
+	return id;
+}
 
 #endif /* _SNOWFLAKE_GENERATOR_H */

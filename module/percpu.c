@@ -15,12 +15,9 @@
 
 #include "percpu.h"
 
-/*
- * A range is an eighth of what its CPU has served in this millisecond. So an
- * idle CPU takes none, and busy ones leave few ids unused at the end.
- */
-#define SF_RANGE_SHIFT 3
-#define SF_RANGE_MAX   64
+/* A smaller range would cost more to cut than it saves. */
+#define SF_RANGE_MIN 2
+#define SF_RANGE_MAX 128
 
 struct sf_range {
 	local_lock_t lock; /* guards the rest; other CPUs read only @ids_issued */
@@ -29,6 +26,8 @@ struct sf_range {
 	s64 cursor; /* the last id served */
 	u32 left;
 	u32 served; /* ids that this CPU has cut under @serial */
+	u32 spare; /* those of them that went into ranges */
+	u32 expected; /* how many it is likely to serve under @serial */
 	local64_t ids_issued;
 };
 
@@ -70,19 +69,33 @@ static __always_inline void sf_range_count(struct sf_range *range, unsigned long
 {
 	if (range->serial != serial) {
 		range->serial = serial;
+		range->expected = 0;
+		/* Ranges are of no use to a file that many CPUs read, so they have to prove theirs. */
+		if (unlikely(range->spare)) {
+			range->expected =
+				min(range->served - range->left, 2 * (range->spare - range->left));
+			range->spare = 0;
+			range->left = 0;
+		}
 		range->served = 0;
-		range->left = 0;
 	}
 	range->served += count;
 }
 
-/* The size of the next range; 0 while the present one has ids that other files could use. */
+/*
+ * The size of the next range; 0 while the present one has ids that other files
+ * could use. It is half of what the last millisecond leads this CPU to expect, or
+ * a sixteenth of what it has served. So an idle CPU takes none, and a busy one
+ * takes large ranges early and leaves a small one unused.
+ */
 static __always_inline u32 sf_range_next_size(const struct sf_range *range)
 {
-	if (range->served < 1 << SF_RANGE_SHIFT || range->left ||
-	    range->serial != READ_ONCE(sf_gen.serial))
+	int size;
+
+	if (range->serial != READ_ONCE(sf_gen.serial) || range->left)
 		return 0;
-	return min_t(u32, range->served >> SF_RANGE_SHIFT, SF_RANGE_MAX);
+	size = max_t(int, (int)(range->expected - range->served) / 2, (range->served + 8) / 16);
+	return size < SF_RANGE_MIN ? 0 : min(size, SF_RANGE_MAX);
 }
 
 static int sf_range_refill(struct sf_range *range, struct sf_consumer *consumer, struct sf_ask *ask,
@@ -100,6 +113,7 @@ static int sf_range_refill(struct sf_range *range, struct sf_consumer *consumer,
 		range->start_ns = run->ms * NSEC_PER_MSEC;
 		range->cursor = run->first + (run->count - 1);
 		range->left = run->spare;
+		range->spare += run->spare;
 	}
 	return 0;
 }
@@ -131,7 +145,8 @@ s64 sf_percpu_take_one(struct sf_consumer *consumer)
 	id = sf_range_serve(range, consumer, 1);
 	if (id < 0 && !sf_range_next_size(range)) {
 		id = sf_generator_cut_one(consumer);
-		sf_range_count(range, READ_ONCE(sf_gen.serial), id >= 0);
+		if (likely(id >= 0))
+			sf_range_count(range, READ_ONCE(sf_gen.serial), 1);
 	}
 	local_unlock(&sf_ranges.lock);
 	return id;

@@ -70,7 +70,7 @@ static noinline int sf_wait_and_take(struct sf_consumer *consumer, size_t want, 
  */
 int sf_reader_take(struct sf_reader *reader, size_t want, bool nonblock, struct sf_run *run)
 {
-	struct sf_ask ask = { .want = want };
+	struct sf_ask ask = { .want = want, .nonblock = nonblock };
 	int err;
 
 	if (want <= SF_SMALL_READ)

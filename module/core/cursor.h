@@ -31,7 +31,7 @@ static inline void sf_core_open(struct sf_core *core, s64 ms)
 	core->slot_last_ms = ms;
 
 	/* Skipping ids is for quiet times. A read that is waiting for them gets them all. */
-	if (core->seq_spread && !core->ran_out) {
+	if (unlikely(core->seq_spread) && !core->ran_out) {
 		if (core->spread >= core->seq_spread || core->spread >= sf_core_size(core))
 			core->spread = 0;
 		core->cursor += core->spread++;

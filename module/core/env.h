@@ -6,6 +6,7 @@
 #include <linux/types.h>
 
 #ifdef __KERNEL__
+#include <linux/compiler.h>
 #include <linux/errno.h>
 #include <linux/math64.h>
 #include <linux/stddef.h>
@@ -15,6 +16,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
+
+#define likely(test)   __builtin_expect(!!(test), 1)
+#define unlikely(test) __builtin_expect(!!(test), 0)
 
 typedef __u8 u8;
 typedef __u32 u32;

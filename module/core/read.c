@@ -4,6 +4,9 @@
 /* A longer wait ends this often, to notice a corrected clock, a new grant or a new setting. */
 #define SF_WAIT_SLICE_NS (50 * SF_NS_PER_MS)
 
+#define SF_WAKE_GROUP  16
+#define SF_WAKE_GAP_NS 70000
+
 /* What a read gets in a state other than ready. */
 static int sf_wait_or_refuse(const struct sf_core *core, enum snowflake_state state,
 			     const struct sf_ask *ask, struct sf_run *run)
@@ -20,37 +23,44 @@ static int sf_wait_or_refuse(const struct sf_core *core, enum snowflake_state st
 	return -EAGAIN;
 }
 
-static int sf_wait_for_ids(struct sf_core *core, const struct sf_ask *ask, struct sf_run *run)
+static int sf_wait_for_ids(struct sf_core *core, const struct sf_round *round,
+			   const struct sf_ask *ask, struct sf_run *run)
 {
 	run->behind = false;
 	run->wait_ns = sf_core_until_next(core, ask->now_ns, ask->mono_ns);
-	return run->wait_ns ? -EAGAIN : 0;
+	if (!run->wait_ns)
+		return 0;
+	/* A crowd wakes in groups, in the order in which it fell asleep, not in one long interrupt. */
+	if (!core->in_rollback)
+		run->wait_ns += sf_min(round->hungry / SF_WAKE_GROUP, 10) * SF_WAKE_GAP_NS;
+	return -EAGAIN;
 }
 
 static u32 sf_find_room(struct sf_core *core, struct sf_sharing *sharing, struct sf_share *share,
-			u32 want)
+			u32 want, bool nonblock)
 {
-	u32 room = sf_share_ask(sharing, share, core, want);
+	u32 room = sf_share_ask(sharing, share, core, want, nonblock);
 
-	if (!room && core->overflow_ms != core->last_ms) {
+	if (room)
+		return room;
+	sf_share_fall_short(&sharing->round, share);
+	if (core->overflow_ms != core->last_ms) {
 		core->overflow_ms = core->last_ms;
 		core->sequence_overflows++;
 		core->ran_out = true;
 	}
-	return room;
+	return 0;
 }
 
-int sf_core_cut(struct sf_core *core, struct sf_sharing *sharing, struct sf_share *share,
-		const struct sf_ask *ask, struct sf_run *run)
+static int sf_cut_slowly(struct sf_core *core, struct sf_sharing *sharing, struct sf_share *share,
+			 const struct sf_ask *ask, u32 want, struct sf_run *run)
 {
 	s64 now_ms = sf_ns_to_ms(ask->now_ns);
 	enum snowflake_state state = sf_core_state(core, now_ms);
 	bool rollback = core->granted && now_ms < core->last_ms;
-	u32 room, want = ask->want < SF_RUN_MAX ? ask->want : SF_RUN_MAX;
+	u32 room;
 	int err;
 
-	core->waits += ask->slept_ns > 0;
-	core->wait_ns += ask->slept_ns;
 	core->clock_rollbacks += rollback && !core->in_rollback;
 	core->in_rollback = rollback;
 
@@ -62,23 +72,40 @@ int sf_core_cut(struct sf_core *core, struct sf_sharing *sharing, struct sf_shar
 
 	if (now_ms > core->last_ms)
 		sf_core_open(core, now_ms);
-	room = sf_find_room(core, sharing, share, want);
+	room = sf_find_room(core, sharing, share, want, ask->nonblock);
 	/* Asked even if there is room, so that the pace starts with the first read after a step. */
-	if (rollback && !sf_wait_for_ids(core, ask, run) && !room) {
+	if (rollback && !sf_wait_for_ids(core, &sharing->round, ask, run) && !room) {
 		sf_core_open_ahead(core, ask->mono_ns);
-		room = sf_find_room(core, sharing, share, want);
+		room = sf_find_room(core, sharing, share, want, ask->nonblock);
 	}
 	if (!room)
-		return sf_wait_for_ids(core, ask, run);
+		return sf_wait_for_ids(core, &sharing->round, ask, run);
 
 	run->ms = core->last_ms;
 	run->count = sf_min(want, room);
 	/* Spare ids may be served only while the clock shows their millisecond. */
-	run->spare = sf_share_take(sharing, share, core, run->count, rollback ? 0 : ask->spare);
+	run->spare =
+		sf_share_take(sharing, share, core, want, run->count, rollback ? 0 : ask->spare);
 	run->first = sf_core_take(core, run->count, run->spare);
 	if (rollback)
 		core->ids_ahead += run->count;
 	return 0;
+}
+
+int sf_core_cut(struct sf_core *core, struct sf_sharing *sharing, struct sf_share *share,
+		const struct sf_ask *ask, struct sf_run *run)
+{
+	u32 want = ask->want < SF_RUN_MAX ? ask->want : SF_RUN_MAX;
+
+	if (ask->slept_ns) {
+		core->waits++;
+		core->wait_ns += ask->slept_ns;
+	}
+	run->ms = sf_ns_to_ms(ask->now_ns);
+	run->count = want;
+	run->spare = ask->spare;
+	run->first = sf_core_cut_easy(core, sharing, share, run->ms, want, ask->spare);
+	return run->first < 0 ? sf_cut_slowly(core, sharing, share, ask, want, run) : 0;
 }
 
 int sf_core_peek(struct sf_core *core, struct sf_sharing *sharing, struct sf_share *share,
@@ -89,7 +116,8 @@ int sf_core_peek(struct sf_core *core, struct sf_sharing *sharing, struct sf_sha
 
 	if (state != SNOWFLAKE_STATE_READY)
 		return sf_wait_or_refuse(core, state, ask, run);
-	if (now_ms > core->last_ms || sf_share_ask(sharing, share, core, 1))
+	if (now_ms > core->last_ms || sf_share_ask(sharing, share, core, 1, true))
 		return 0;
-	return sf_wait_for_ids(core, ask, run);
+	sf_share_fall_short(&sharing->round, share);
+	return sf_wait_for_ids(core, &sharing->round, ask, run);
 }

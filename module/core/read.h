@@ -19,6 +19,7 @@ struct sf_ask {
 	s64 mono_ns; /* the monotonic clock; needed only if max_ahead_ms is set */
 	size_t want; /* how many ids the read still needs; at least 1 */
 	u32 spare; /* how many more to cut, if there is room, for the caller to serve later */
+	bool nonblock; /* the read will take fewer than @want rather than sleep */
 
 	/* Zeros at first, and then set by sf_ask_slept(). */
 	s64 slept_ns; /* since the last cut */
@@ -53,22 +54,25 @@ static inline void sf_ask_slept(struct sf_ask *ask, const struct sf_run *run, s6
 }
 
 /*
- * A shorter way to one id, for the usual host that has ids to spare. Returns -1,
- * and leaves the case to sf_core_cut(), if there is anything to count, to wait for
- * or to share out.
+ * A shorter way, for the usual host that has ids to spare: the first of @count +
+ * @spare ids. Returns -1, and leaves the case to sf_core_cut(), if there is
+ * anything to count, to wait for or to share out.
  */
-static inline s64 sf_core_cut_one(struct sf_core *core, struct sf_sharing *sharing,
-				  const struct sf_share *share, s64 now_ms)
+static inline s64 sf_core_cut_easy(struct sf_core *core, struct sf_sharing *sharing,
+				   const struct sf_share *share, s64 now_ms, u32 count, u32 spare)
 {
-	if (core->in_rollback || !sf_core_is_on_time(core, now_ms) ||
-	    sf_is_recent(sharing->round.short_ms, now_ms))
+	bool first = now_ms > core->last_ms;
+
+	if (unlikely(core->in_rollback || !sf_core_is_on_time(core, now_ms) ||
+		     sf_is_recent(sharing->round.short_ms, now_ms)))
 		return -1;
-	if (now_ms > core->last_ms)
+	if (first)
 		sf_core_open(core, now_ms);
-	else if (sf_core_left(core) <= sf_share_headroom(core))
+	if (!(first && count + spare == 1) &&
+	    sf_core_left(core) < count + spare + sf_share_headroom(core))
 		return -1;
 	sf_share_note(sharing, share, now_ms);
-	return sf_core_take(core, 1, 0);
+	return sf_core_take(core, count, spare);
 }
 
 #endif /* _SNOWFLAKE_CORE_READ_H */

@@ -14,12 +14,13 @@ struct sf_round {
 	s64 ms;
 	s64 short_ms; /* the last millisecond in which a file was hungry */
 	u64 level; /* the most that one file may take, in fractions of an id */
-	u32 expected; /* the ids that are left aside for modest files */
+	u32 kept; /* what is left of the ids that the modest files are expected to want */
+	u32 headroom; /* what is left of sf_share_headroom() */
 	u32 files;
 	u32 hungry; /* those of @files that wanted more than they got; the others are modest */
 	u32 modest_ids; /* what the modest ones took together */
 	u32 most_ids; /* the most that one file took */
-	u32 pad;
+	u32 seen, peak; /* what the modest ones took in the round before, and at most of late */
 };
 
 /* Starts as zeros. */
@@ -36,8 +37,10 @@ struct sf_share {
 	s64 ms;
 	s64 credit; /* what is left of its level */
 	u32 taken;
-	u8 small; /* how many more ids it may take from the headroom */
+	u8 light; /* how many more ids it may take from the headroom */
+	bool owed; /* the ids ran out before its level did */
 	bool hungry;
+	bool large; /* it was stopped by the level in its round before */
 };
 
 /* For how long files compete after one has followed another, and ids are scarce after hunger. */
@@ -54,7 +57,7 @@ static inline u32 sf_share_headroom(const struct sf_core *core)
 
 static inline void sf_share_note(struct sf_sharing *sharing, const struct sf_share *share, s64 ms)
 {
-	if (sharing->reader != share->key) {
+	if (unlikely(sharing->reader != share->key)) {
 		if (sharing->reader && sf_is_recent(sharing->reader_ms, ms))
 			sharing->shared_ms = ms;
 		sharing->reader = share->key;
@@ -69,15 +72,15 @@ static inline void sf_share_close(struct sf_sharing *sharing, const struct sf_sh
 		sharing->reader = 0;
 }
 
-/*
- * How many ids of the newest millisecond the file may take, at most
- * sf_core_left(). It is hungry if that is less than @want.
- */
+/* How many ids of the newest millisecond a read of @want may take; at most sf_core_left(). */
 u32 sf_share_ask(struct sf_sharing *sharing, struct sf_share *share, const struct sf_core *core,
-		 u32 want);
+		 u32 want, bool nonblock);
 
-/* The file takes @count of them. Returns how many more it takes, up to @spare, within its level. */
+/* The read takes @count of them. Returns how many more its level lets it take, up to @spare. */
 u32 sf_share_take(struct sf_sharing *sharing, struct sf_share *share, const struct sf_core *core,
-		  u32 count, u32 spare);
+		  u32 want, u32 count, u32 spare);
+
+/* The file has asked, and got nothing. */
+void sf_share_fall_short(struct sf_round *round, struct sf_share *share);
 
 #endif /* _SNOWFLAKE_CORE_SHARE_H */

@@ -135,12 +135,13 @@ static void cut(struct sf_share *share)
 	struct sf_run run;
 
 	ask.spare = up_to(8);
+	ask.nonblock = one_in(2);
 	err = sf_core_cut(&host.core, &host.sharing, share, &ask, &run);
 	seen_errno[-err]++;
 	if (err == -EAGAIN && !run.behind) {
 		ASSERT_EQ(0, promised);
 		ASSERT_GT(run.wait_ns, 0);
-		ASSERT_LE(run.wait_ns, host.newest_ms > now_ms() ? 2 * MS : MS);
+		ASSERT_LE(run.wait_ns, host.newest_ms > now_ms() ? 2 * MS : MS + 700000);
 
 		/* It may have begun a millisecond whose ids are all kept for other readers. */
 		if (host.core.last_ms != host.newest_ms)
@@ -177,7 +178,7 @@ static void cut_one_or_peek(struct sf_share *share)
 			ASSERT_GT(peeked.wait_ns, 0);
 		return;
 	}
-	id = sf_core_cut_one(&host.core, &host.sharing, share, now_ms());
+	id = sf_core_cut_easy(&host.core, &host.sharing, share, now_ms(), 1, 0);
 	if (id < 0)
 		return;
 	ASSERT_EQ(0, promised_refusal());

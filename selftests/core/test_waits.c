@@ -38,7 +38,8 @@ TEST(more_readers_than_ids_all_get_their_turn)
 			for (int i = 0; i < count; i++)
 				add_reader(i % 2 ? 1 : 100, 0);
 			run_for(700 * MS);
-			EXPECT_LE(longest_gap_ns, (16 + count) * MS)
+			/* With one id a millisecond, paying what is owed leaves no level. */
+			EXPECT_LE(longest_gap_ns, (16 + count * (seq_bits ? 1 : 2)) * MS)
 			TH_LOG("%d readers, %u bits", count, seq_bits);
 		}
 	}

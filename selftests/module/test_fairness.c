@@ -1,72 +1,105 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The reserve at the end of each millisecond. The shares that result are in the benchmark. */
+/* How open files share a millisecond. The shares that result are in the benchmark. */
 #include "harness.h"
 
-#define OPEN_IDS (4096 - 128)
+/* 256 ids a millisecond, so that a slow guest fits two reads into one. Only the widths differ. */
+#define SMALL	 "dc=1 worker=4 worker_bits=9 seq_bits=8"
+#define SIZE	 256
+#define HEADROOM (SIZE / 32)
 
-static int64_t ids[8 * 4096];
+static int64_t ids[8 * SIZE];
 
-/* Reads until it would sleep, and returns the last id, or 0 if there was none. */
-static int64_t drain(int fd)
+/* Reads up to @count ids or until it would sleep. Returns how many it got, in @ids. */
+static int take(int fd, size_t count)
 {
-	long got = checked(read(fd, ids, sizeof(ids)));
+	long got = checked(read(fd, ids, count * sizeof(*ids)));
 
-	return got > 0 ? ids[got / 8 - 1] : 0;
+	return got > 0 ? got / sizeof(*ids) : 0;
 }
 
 static int highest_sequence(int fd)
 {
 	int highest = 0;
 
-	if (read(fd, ids, sizeof(ids)) != sizeof(ids))
+	if (take(fd, ARRAY_SIZE(ids)) != ARRAY_SIZE(ids))
 		guest_die("read");
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		if (id_seq(ids[i]) > highest)
-			highest = id_seq(ids[i]);
+		if (ids[i] % SIZE > highest)
+			highest = ids[i] % SIZE;
 	return highest;
 }
 
-TEST(lone_reader_gets_all_4096)
+TEST(lone_reader_gets_every_id)
 {
-	int fd = fresh_admin("dc=1 worker=4"), other = guest_open(DEVICE, O_RDONLY);
+	int fd = fresh_admin(SMALL), other = guest_open(DEVICE, O_RDONLY);
 
 	ASSERT_GT(next_id(other), 0);
 	close(other);
-	EXPECT_EQ(4095, highest_sequence(fd));
+	EXPECT_EQ(SIZE - 1, highest_sequence(fd));
 }
 
-TEST(reserve_ends_when_the_other_file_goes_quiet)
+TEST(headroom_ends_when_the_other_file_goes_quiet)
 {
-	int fd = fresh_admin("dc=1 worker=4"), other = guest_open(DEVICE, O_RDONLY);
+	int fd = fresh_admin(SMALL), other = guest_open(DEVICE, O_RDONLY);
 
 	do {
 		ASSERT_GT(next_id(other), 0);
-	} while (highest_sequence(fd) != OPEN_IDS - 1);
+	} while (highest_sequence(fd) >= SIZE - HEADROOM);
 	sleep_ns(200 * NS_PER_MS);
-	EXPECT_EQ(4095, highest_sequence(fd));
+	EXPECT_EQ(SIZE - 1, highest_sequence(fd));
 }
 
-TEST(light_reader_gets_8_ids_of_the_reserve)
+/*
+ * In a new millisecond, @bulk takes all that it may and then @late asks for @count.
+ * Returns what that got, or -1 if the millisecond ended too soon to tell.
+ */
+static int take_after(int bulk, int late, size_t count)
 {
-	int64_t heavy_last, light_last;
-	int heavy, light;
+	int64_t ms;
+	int got;
 
-	fresh("dc=1 worker=4");
-	heavy = guest_open(DEVICE, O_RDONLY | O_NONBLOCK);
-	light = guest_open(DEVICE, O_RDONLY | O_NONBLOCK);
-	/* Until both reads fall in one millisecond, which the light reader has not yet touched. */
-	for (;;) {
-		int64_t seen = next_id(light);
+	sleep_ns(NS_PER_MS);
+	ms = now_ms();
+	take(bulk, ARRAY_SIZE(ids));
+	got = take(late, count);
+	return now_ms() == ms ? got : -1;
+}
 
-		sleep_ns(NS_PER_MS);
-		heavy_last = drain(heavy);
-		light_last = drain(light);
-		if (seen > 0 && heavy_last && id_ms(heavy_last) - id_ms(seen) < 50 &&
-		    (!light_last || id_ms(light_last) == id_ms(heavy_last)))
-			break;
+TEST(file_that_nobody_foresaw_gets_8_ids)
+{
+	int bulk, other, late, got;
+	int64_t since_ms;
+
+	fresh(SMALL);
+	bulk = guest_open(DEVICE, O_RDONLY | O_NONBLOCK);
+	other = guest_open(DEVICE, O_RDONLY);
+	do {
+		late = guest_open(DEVICE, O_RDONLY | O_NONBLOCK);
+		/* Two files that follow each other compete, for 100 ms. */
+		since_ms = now_ms();
+		take(bulk, 1);
+		ASSERT_GT(next_id(other), 0);
+		got = take_after(bulk, late, 8);
+		close(late);
+	} while (got < 0 || now_ms() - since_ms >= 100);
+	EXPECT_EQ(8, got);
+}
+
+TEST(modest_file_gets_its_wish_after_a_bulk_reader_has_drained_the_millisecond)
+{
+	int bulk, modest, served = 0, refused = 0;
+
+	fresh(SMALL);
+	bulk = guest_open(DEVICE, O_RDONLY | O_NONBLOCK);
+	modest = guest_open(DEVICE, O_RDONLY | O_NONBLOCK);
+	/* It falls short at first, and after each stall of the guest. */
+	while (served < 20) {
+		int got = take_after(bulk, modest, 60);
+
+		served += got == 60;
+		refused += got >= 0 && got < 60;
+		ASSERT_LT(refused, 200);
 	}
-	EXPECT_EQ(OPEN_IDS - 1, id_seq(heavy_last));
-	EXPECT_EQ(heavy_last + 8, light_last);
 }
 
 TEST_HARNESS_MAIN

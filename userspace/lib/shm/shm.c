@@ -73,11 +73,22 @@ static void sleep_before(struct attempt *attempt)
 	sf_ask_slept(&attempt->ask, &attempt->run, monotonic_ns() - start_ns);
 }
 
+/* Two at a time, which the compiler does not do by itself at -O2. */
+static void count_up(uint64_t *ids, uint64_t first, size_t count)
+{
+	uint64_t __attribute__((vector_size(16))) pair = { first, first + 1 };
+
+#pragma GCC unroll 16
+	for (size_t i = 0; i < count / 2; i++, pair += 2)
+		memcpy(ids + 2 * i, &pair, sizeof(pair));
+	ids[count - 1] = first + count - 1;
+}
+
 static int shm_read(struct source *source, uint64_t *ids, size_t count, size_t *filled)
 {
 	struct shm *shm = (struct shm *)source;
-	struct attempt attempt = { .shm = shm, .ask.want = count };
-	uint64_t first;
+	struct attempt attempt = { .shm = shm,
+				   .ask = { .want = count, .nonblock = shm->nonblock } };
 	int err;
 
 	while ((err = try_cut(shm, &attempt)) == -EAGAIN) {
@@ -88,11 +99,8 @@ static int shm_read(struct source *source, uint64_t *ids, size_t count, size_t *
 	if (err)
 		return err;
 
-	first = attempt.run.first;
-	count = attempt.run.count;
-	for (size_t i = 0; i < count; i++)
-		ids[i] = first + i;
-	*filled = count;
+	*filled = attempt.run.count;
+	count_up(ids, attempt.run.first, *filled);
 	return 0;
 }
 
