@@ -84,7 +84,7 @@ void snowflake_close(struct snowflake *sf);
 int snowflake_fd(const struct snowflake *sf);
 
 /* One id. enum snowflake_state lists the refusals. Signals do not interrupt it. */
-int snowflake_next(struct snowflake *sf, uint64_t *id);
+LIBSNOWFLAKE_HOT int snowflake_next(struct snowflake *sf, uint64_t *id);
 
 /* @count increasing ids, or an error; then use none of them. */
 int snowflake_fill(struct snowflake *sf, uint64_t *ids, size_t count);

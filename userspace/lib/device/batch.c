@@ -22,15 +22,15 @@
 #include "vdso.h"
 #include "wiped.h"
 
-/* With the fields before them, they fill a 4 KiB page. */
-#define BATCH_IDS 503
+/* With the fields before them, they fill four pages, of which a slow thread touches one. */
+#define BATCH_IDS 2039
 
 /* All zero is an empty batch, which is what a child process finds. */
 struct batch {
 	size_t next, end; /* ids[next..end) are still to serve */
-	size_t module_end; /* @end if they are from the module, else 0 */
 	uint64_t period_ns; /* the coarse clock at the start of the period */
 	uint64_t identity; /* of their source */
+	uint64_t key; /* the sum of those two, which the hot path tests at once */
 	uint64_t last; /* the last id served before them */
 	size_t served; /* how many were served before them in this period */
 	size_t expected; /* how many were served in the period before */
@@ -126,14 +126,9 @@ static inline uint64_t to_ns(const struct timespec *time)
 }
 
 /* A clock that was set back ends the period too, since the difference is unsigned. */
-static inline bool is_fresh(const struct batch *batch, const struct snowflake *sf, uint64_t now_ns)
-{
-	return now_ns - batch->period_ns <= sf->batch_life_ns;
-}
-
 static inline bool in_period(const struct batch *batch, const struct snowflake *sf, uint64_t now_ns)
 {
-	return is_fresh(batch, sf, now_ns) && batch->identity == sf->identity;
+	return now_ns - batch->period_ns <= sf->batch_life_ns && batch->identity == sf->identity;
 }
 
 static inline bool can_serve(const struct batch *batch, const struct snowflake *sf, uint64_t now_ns)
@@ -151,7 +146,6 @@ static void empty(struct batch *batch)
 	batch->credit = MIN(batch->credit + batch->next - dropped, BATCH_IDS);
 	batch->next = 0;
 	batch->end = 0;
-	batch->module_end = 0;
 }
 
 /*
@@ -162,8 +156,8 @@ static void empty(struct batch *batch)
 static size_t read_size(struct batch *batch, const struct snowflake *sf, uint64_t now_ns,
 			size_t count)
 {
-	/* More would starve other readers, and take many milliseconds in a narrow layout. */
-	uint64_t eighth_of_ms = (1ULL << sf->seq_bits) / 8;
+	/* More would take many milliseconds in a narrow layout. */
+	uint64_t half_of_ms = ((1ULL << sf->seq_bits) - 1) / 2;
 	size_t guess;
 
 	if (!in_period(batch, sf, now_ns)) {
@@ -171,10 +165,11 @@ static size_t read_size(struct batch *batch, const struct snowflake *sf, uint64_
 		batch->served = 0;
 		batch->period_ns = now_ns;
 		batch->identity = sf->identity;
+		batch->key = now_ns + sf->identity;
 	}
 	guess = batch->served < batch->expected ? batch->expected - batch->served :
 						  batch->served / 4;
-	guess = MIN(MIN(guess, batch->credit + 1), eighth_of_ms);
+	guess = MIN(MIN(guess, batch->credit + 1), half_of_ms);
 	return MIN(MAX(guess, count), BATCH_IDS);
 }
 
@@ -205,7 +200,6 @@ static int refill(struct batch *batch, struct snowflake *sf, uint64_t now_ns, si
 	} while (skip == got);
 
 	batch->end = got - skip;
-	batch->module_end = sf->identity ? 0 : batch->end;
 	if (skip)
 		memmove(batch->ids, batch->ids + skip, batch->end * sizeof(*batch->ids));
 	return 0;
@@ -251,9 +245,12 @@ static __attribute__((noinline, cold)) int next_slowly(struct snowflake *sf, uin
 	return snowflake_batch_fill_some(sf, id, 1, &filled);
 }
 
-/* The hot path. Each instruction here is a hundredth of an id's cost. */
+/*
+ * The hot path. Each instruction here is a hundredth of an id's cost, so there are
+ * copies for handles that have no max age, and for those of the module among them.
+ */
 static inline __attribute__((always_inline)) int next(struct snowflake *sf, uint64_t *id,
-						      bool from_module)
+						      bool has_life, bool has_identity)
 {
 	/* Beside the time, the arguments outlast the call more cheaply than in saved registers. */
 	struct {
@@ -262,30 +259,43 @@ static inline __attribute__((always_inline)) int next(struct snowflake *sf, uint
 		uint64_t *id;
 	} call;
 	struct batch *batch;
+	int zero;
 
 	call.sf = sf;
 	call.id = id;
-	read_clock(CLOCK_REALTIME_COARSE, &call.now);
+	zero = read_clock(CLOCK_REALTIME_COARSE, &call.now);
 	batch = borrow();
-	if (from_module ? batch->next >= batch->module_end ||
-				  !is_fresh(batch, call.sf, to_ns(&call.now)) :
-			  !can_serve(batch, call.sf, to_ns(&call.now))) {
+	if (batch->next >= batch->end ||
+	    (has_life ? !in_period(batch, call.sf, to_ns(&call.now)) :
+			batch->key != to_ns(&call.now) + (has_identity ? call.sf->identity : 0))) {
 		give_back(batch);
 		return next_slowly(call.sf, call.id);
 	}
-	*call.id = batch->ids[batch->next++];
+	*call.id = batch->ids[batch->next];
+	batch->next++;
 	give_back(batch);
-	return 0;
+	return zero;
 }
 
-int snowflake_batch_next(struct snowflake *sf, uint64_t *id)
+static int next_with_max_age(struct snowflake *sf, uint64_t *id)
 {
-	return next(sf, id, false);
+	return next(sf, id, true, true);
 }
 
-int snowflake_batch_next_from_module(struct snowflake *sf, uint64_t *id)
+static int next_from_file(struct snowflake *sf, uint64_t *id)
 {
-	return next(sf, id, true);
+	return next(sf, id, false, true);
+}
+
+static int next_from_module(struct snowflake *sf, uint64_t *id)
+{
+	return next(sf, id, false, false);
+}
+
+void snowflake_batch_set_life(struct snowflake *sf, uint64_t life_ns)
+{
+	sf->batch_life_ns = life_ns;
+	sf->next = life_ns ? next_with_max_age : sf->identity ? next_from_file : next_from_module;
 }
 
 void snowflake_batch_drop(void)

@@ -30,8 +30,7 @@ int snowflake_handle_new(struct snowflake **sf, struct source *source, unsigned 
 	};
 	if (flags & SNOWFLAKE_CACHED) {
 		snowflake_batch_init();
-		(*sf)->next =
-			source->identity ? snowflake_batch_next : snowflake_batch_next_from_module;
+		snowflake_batch_set_life(*sf, 0);
 	}
 	return 0;
 }
@@ -40,7 +39,7 @@ int snowflake_set_max_age(struct snowflake *sf, unsigned int ms)
 {
 	if (!(sf->flags & SNOWFLAKE_CACHED) || ms > SNOWFLAKE_LARGEST_MAX_AGE_MS)
 		return -EINVAL;
-	sf->batch_life_ns = snowflake_batch_life_ns(ms);
+	snowflake_batch_set_life(sf, snowflake_batch_life_ns(ms));
 	return 0;
 }
 

@@ -16,4 +16,11 @@
 #endif
 /* clang-format on */
 
+/* Spares a call into the shared library one jump, where the compiler can. */
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__)
+#define LIBSNOWFLAKE_HOT __attribute__((__noplt__))
+#else
+#define LIBSNOWFLAKE_HOT
+#endif
+
 #endif /* LIBSNOWFLAKE_API_H */
