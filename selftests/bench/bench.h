@@ -6,6 +6,7 @@
 #ifndef SELFTESTS_BENCH_H
 #define SELFTESTS_BENCH_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "guest.h"
@@ -18,8 +19,16 @@ double bench_paced(void (*call)(void *), void *arg, int per_ms);
 
 /* The in-process baseline: a mutex and clock_gettime(). It stores an id at @id. */
 void bench_mutex_id(void *id);
+/* The same on the coarse clock, which SNOWFLAKE_CACHED reads. */
+void bench_coarse_mutex_id(void *id);
 
-void bench_heading(const char *title);
+/* Reads 8 bytes from the descriptor at @fd. */
+void bench_read(void *fd);
+
+/* Sorts @values. */
+double bench_median(double *values, size_t count);
+
+void bench_heading(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void bench_row(const char *what, double value, const char *unit);
 void bench_at_most(const char *what, double value, const char *unit, double target);
 void bench_at_least(const char *what, double value, const char *unit, double target);

@@ -39,3 +39,35 @@ bench-shm: $(B)/selftests/bench/shm
 
 BENCHES += bench-shm
 TEST_BUILD += $(B)/selftests/bench/shm
+
+$(B)/selftests/bench/shares: $(call objects,selftests/bench/shares.c) $(BENCH_OBJS) $(LIB_A)
+	$(LINK)
+
+.PHONY: bench-shares
+bench-shares: $(B)/selftests/bench/shares
+	@$(BENCH_RUN) $<
+
+BENCHES += bench-shares
+TEST_BUILD += $(B)/selftests/bench/shares
+
+NATIVE := $(B)/selftests/bench/native
+NATIVE_OBJS := $(call objects,module/percpu.c module/generator.c selftests/bench/native/cpus.c)
+NATIVE_HEADERS := $(patsubst %,$(NATIVE)/%.h,asm/local64 trace/define_trace \
+	$(addprefix linux/,atomic cache irqflags ktime local_lock percpu printk spinlock tracepoint wait))
+
+$(NATIVE_HEADERS):
+	@mkdir -p $(@D) && touch $@
+
+$(NATIVE_OBJS): $(NATIVE_HEADERS)
+$(NATIVE_OBJS): OWN_CPPFLAGS += -I$(NATIVE) -include selftests/bench/native/kernel.h
+$(NATIVE_OBJS): OWN_CFLAGS += -fno-strict-aliasing -Wno-unused-parameter -Wno-sign-compare
+
+$(NATIVE)/cpus: $(NATIVE_OBJS) $(call objects,selftests/bench/bench.c) $(LIB_A)
+	$(LINK)
+
+.PHONY: bench-cpus
+bench-cpus: $(NATIVE)/cpus
+	@$<
+
+BENCHES += bench-cpus
+TEST_BUILD += $(NATIVE)/cpus

@@ -34,14 +34,6 @@ struct bulk {
 
 static atomic_bool stop;
 
-static void read_one(void *fd)
-{
-	uint64_t id;
-
-	if (read(*(int *)fd, &id, sizeof(id)) != sizeof(id))
-		guest_die("read");
-}
-
 static void single_reads(void)
 {
 	int zero = guest_open("/dev/zero", O_RDONLY);
@@ -52,16 +44,16 @@ static void single_reads(void)
 
 	bench_heading("One id, in a tight loop");
 	bench_row("in-process mutex generator", bench_tight(bench_mutex_id, &id), "instructions");
-	bench_row("/dev/urandom", bench_tight(read_one, &urandom), "instructions");
-	base = bench_tight(read_one, &zero);
-	cost = bench_tight(read_one, &device);
+	bench_row("/dev/urandom", bench_tight(bench_read, &urandom), "instructions");
+	base = bench_tight(bench_read, &zero);
+	cost = bench_tight(bench_read, &device);
 	bench_row("/dev/zero", base, "instructions");
 	bench_row(DEVICE, cost, "instructions");
 	bench_at_most("against /dev/zero", cost / base, "x", 1.15);
 
 	bench_heading("One id, once a millisecond");
-	base = bench_paced(read_one, &zero, 1);
-	cost = bench_paced(read_one, &device, 1);
+	base = bench_paced(bench_read, &zero, 1);
+	cost = bench_paced(bench_read, &device, 1);
 	bench_row("/dev/zero", base, "instructions");
 	bench_row(DEVICE, cost, "instructions");
 	bench_at_most("against /dev/zero", cost / base, "x", 1.35);
@@ -185,6 +177,7 @@ static void crowds(void)
 	bench_heading("200 readers, 100 ids a read");
 	bench_at_least("of 4,096,000 ids/s, together", 100 * rates.per_ms / 4096, "%", 90);
 	bench_at_most("the longest read", rates.longest_ms, "ms", 250);
+	bench_row("of a CPU", 100 * rates.cpu_share, "%");
 
 	rates = run_bulk(64, BULK_IDS);
 	bench_heading("64 readers, 4,096 ids a read");
@@ -210,7 +203,7 @@ static void light_beside_bulk(void)
 	for (int i = 0; i < LIGHT_READS; i++) {
 		long before = sleeps_so_far();
 
-		read_one(&fd);
+		bench_read(&fd);
 		slept += sleeps_so_far() != before;
 		sleep_ns(NS_PER_MS);
 	}
@@ -230,7 +223,7 @@ static void wide_spread(void)
 	start_bulk(bulk, 2);
 	sleep_ns(5 * NS_PER_S);
 	stop_bulk(bulk, 2);
-	bench_heading("seq_spread=4096, with reads of 16 ids and of 1 at 1% of the ceiling");
+	bench_heading("seq_spread=4096, with reads of 16 ids and of 1 at 1%% of the ceiling");
 	bench_at_most("the longest read", longest_ms(bulk, 2), "ms", 2);
 }
 

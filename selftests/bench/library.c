@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* library LINKAGE: what SNOWFLAKE_CACHED, ULIDs and UUIDs cost, with the library linked that way. */
-#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <uuid/uuid.h>
 
-#include <libsnowflake.h>
-
 #include "bench.h"
+#include "handles.h"
 
 #define DEFAULT	    "dc=1 worker=4"
 #define WIDE	    "dc_bits=0 worker_bits=5 seq_bits=17 worker=4"
-#define TARGET	    0.55
+#define SHM	    "shm:/dev/shm/library"
+#define TARGET	    0.48
 #define MAX_THREADS 4
 #define THREAD_IDS  1000000
 #define AGED_RUNS   10
@@ -19,43 +19,30 @@
 static const char *linkage;
 static struct snowflake *sf;
 
-static void __attribute__((noinline, noreturn)) fail(int err)
-{
-	errno = -err;
-	guest_die("libsnowflake");
-}
-
-static void check(int err)
-{
-	if (err)
-		fail(err);
-}
-
 static void next_id(void *id)
 {
-	check(snowflake_next(sf, id));
+	bench_check(snowflake_next(sf, id));
 }
 
 static void reopen(const char *params, unsigned int flags)
 {
 	snowflake_close(sf);
 	guest_load(params);
-	check(snowflake_open(&sf, flags));
+	bench_check(snowflake_open(&sf, flags));
 }
 
 static void heading(const char *title)
 {
-	char line[100];
-
-	snprintf(line, sizeof(line), "%s (%s library)", title, linkage);
-	bench_heading(line);
+	bench_heading("%s (%s library)", title, linkage);
 }
 
-static void compare(double mutex, double cached)
+static void compare(double mutex, double coarse, double cached, double target)
 {
 	bench_row("in-process mutex generator", mutex, "instructions");
+	bench_row("the same on the coarse clock", coarse, "instructions");
 	bench_row("SNOWFLAKE_CACHED", cached, "instructions");
-	bench_at_most("against the mutex generator", cached / mutex, "x", TARGET);
+	bench_at_most("against the mutex generator", cached / mutex, "x", target);
+	bench_row("against the one on the coarse clock", cached / coarse, "x");
 }
 
 static void *take_many(void *arg)
@@ -75,35 +62,50 @@ static double in_threads(void (*take)(void *id), int count)
 	pthread_t threads[MAX_THREADS];
 
 	for (int i = 0; i < count; i++)
-		check(-pthread_create(&threads[i], NULL, take_many, take));
+		bench_check(-pthread_create(&threads[i], NULL, take_many, take));
 	for (int i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 	return (double)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start) / count / THREAD_IDS;
 }
 
-static void tight_loop(void)
+static void tight_loops(void)
 {
+	double mutex, coarse;
 	uint64_t id;
 
 	reopen(WIDE, SNOWFLAKE_CACHED);
 	heading("One id in a tight loop, with seq_bits=17 so that none waits");
-	compare(bench_tight(bench_mutex_id, &id), bench_tight(next_id, &id));
-}
+	compare(bench_tight(bench_mutex_id, &id), bench_tight(bench_coarse_mutex_id, &id),
+		bench_tight(next_id, &id), TARGET);
 
-static void threaded(void)
-{
-	double mutex = in_threads(bench_mutex_id, MAX_THREADS);
-
-	reopen(WIDE, SNOWFLAKE_CACHED);
-	heading("4 threads on one CPU, with seq_bits=17");
-	compare(mutex, in_threads(next_id, MAX_THREADS));
-
+	mutex = in_threads(bench_mutex_id, 1);
+	coarse = in_threads(bench_coarse_mutex_id, 1);
 	reopen(DEFAULT, SNOWFLAKE_CACHED);
 	heading("A tight loop in the default layout, the loop and its sleeps included");
-	compare(in_threads(bench_mutex_id, 1), in_threads(next_id, 1));
-	bench_row("SNOWFLAKE_CACHED, 4 threads", in_threads(next_id, MAX_THREADS), "instructions");
-	reopen(DEFAULT, 0);
-	bench_row("snowflake_next(), not cached", in_threads(next_id, 1), "instructions");
+	compare(mutex, coarse, in_threads(next_id, 1), TARGET);
+	heading("The same, in 4 threads on one CPU");
+	compare(mutex, coarse, in_threads(next_id, MAX_THREADS), 0.54);
+
+	snowflake_close(sf);
+	bench_grant(SHM);
+	sf = bench_open(SHM, SNOWFLAKE_CACHED);
+	heading("The same from shm:, in one thread");
+	compare(mutex, coarse, in_threads(next_id, 1), TARGET);
+}
+
+static void plain_from_shm(void)
+{
+	int zero = guest_open("/dev/zero", O_RDONLY);
+	uint64_t id;
+
+	snowflake_close(sf);
+	sf = bench_open(SHM, 0);
+	heading("One id from shm:, not cached, against an 8-byte read of /dev/zero");
+	bench_at_most("in a tight loop", bench_tight(next_id, &id) / bench_tight(bench_read, &zero),
+		      "x", 1.12);
+	/* It looks at the file's path in each millisecond. */
+	bench_at_most("once a millisecond",
+		      bench_paced(next_id, &id, 1) / bench_paced(bench_read, &zero, 1), "x", 9);
 }
 
 static double wasted_percent(int per_ms)
@@ -118,7 +120,7 @@ static double wasted_percent(int per_ms)
 			next_id(&id);
 		sleep_ns(NS_PER_MS);
 	}
-	check(snowflake_get_stats(sf, &stats, sizeof(stats)));
+	bench_check(snowflake_get_stats(sf, &stats, sizeof(stats)));
 	return 100 * (1 - taken / stats.ids_issued);
 }
 
@@ -150,7 +152,7 @@ static void with_max_age(void)
 	heading("1 id a millisecond, with a max age of 100 ms");
 	mutex = bench_paced(bench_mutex_id, &id, 1);
 	reopen(DEFAULT, SNOWFLAKE_CACHED);
-	check(snowflake_set_max_age(sf, 100));
+	bench_check(snowflake_set_max_age(sf, 100));
 	/* From the first id on, so that the growth of the batch counts too. */
 	for (int i = 0; i < AGED_RUNS; i++)
 		cached += bench_paced(next_id, &id, 1) / AGED_RUNS;
@@ -161,17 +163,17 @@ static void with_max_age(void)
 
 static void ulid(void *id)
 {
-	check(snowflake_ulid(id));
+	bench_check(snowflake_ulid(id));
 }
 
 static void uuid7(void *id)
 {
-	check(snowflake_uuid7(id));
+	bench_check(snowflake_uuid7(id));
 }
 
 static void uuid4(void *id)
 {
-	check(snowflake_uuid4(id));
+	bench_check(snowflake_uuid4(id));
 }
 
 static void libuuid_random(void *id)
@@ -214,12 +216,12 @@ static void uids(void)
 int main(int argc, char **argv)
 {
 	linkage = argc > 1 ? argv[1] : "static";
-	tight_loop();
+	tight_loops();
+	plain_from_shm();
 	for (int per_ms = 1; per_ms <= 100; per_ms *= 10)
 		paced(per_ms);
 	with_max_age();
 	uids();
-	threaded();
 	snowflake_close(sf);
 	return bench_status();
 }
