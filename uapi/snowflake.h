@@ -27,6 +27,24 @@
  *	ECANCELED	@generation is no longer the module's
  * A refused ioctl changes nothing.
  *
+ * Linux has no errnos for these causes, so the device borrows others. Their
+ * usual text, in quotes, misleads; a program should print the cause.
+ *	ESTALE		"Stale file handle": the VM was cloned or restored, and a
+ *			copy may hold the same grant. Opening again does not help.
+ *	ENODATA		"No data available": there is no grant.
+ *	ERANGE		"Numerical result out of range": the clock is before the
+ *			epoch, or past the end of the time field.
+ *	EKEYEXPIRED	"Key has expired": the grant's window has ended. No key
+ *			is involved.
+ *	ETIME		"Timer expired": the clock is behind the newest id or the
+ *			start of the grant. It is not a time-out.
+ *	ECANCELED	"Operation canceled": the grant has changed since the
+ *			caller read it. Read it again, and decide again.
+ *	EDOM		"Numerical argument out of domain": the dc or the worker
+ *			does not fit in its field.
+ *	ESPIPE		"Illegal seek": a read of /dev/snowflake-text would give a
+ *			piece of a line that this reader did not begin.
+ *
  * Opening for writing takes CAP_SYS_ADMIN in the initial user namespace
  * (EPERM), and only one such open file can exist (EBUSY).
  */
