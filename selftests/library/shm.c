@@ -294,4 +294,19 @@ CASE(the_table_of_slots_has_a_limit)
 	EXPECT_EQ(0, snowflake_set_grant(admin, &set, sizeof(set)));
 }
 
+CASE(refused_grants_use_up_none_of_its_slots)
+{
+	struct snowflake_set set = { .not_after_ms = SNOWFLAKE_NO_END };
+	struct snowflake *admin;
+
+	setenv("SNOWFLAKE_LAYOUT", "41,14,8@2020-01-01", 1);
+	admin = open_handle(SNOWFLAKE_ADMIN);
+	set.generation = info_of(admin).generation - 1;
+	for (set.worker = 0; set.worker < SHM_SLOTS; set.worker++)
+		ASSERT_EQ(-ECANCELED, snowflake_set_grant(admin, &set, sizeof(set)));
+	set.generation++;
+	EXPECT_EQ(0, snowflake_set_grant(admin, &set, sizeof(set)));
+	snowflake_close(admin);
+}
+
 TEST_HARNESS_MAIN

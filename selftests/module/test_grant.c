@@ -98,6 +98,23 @@ TEST(stale_generation_is_refused)
 	EXPECT_EQ(revoke.generation, get_info(fd).generation);
 }
 
+static long unreclaimable_kib(void)
+{
+	return atol(strstr(slurp("/proc/meminfo"), "SUnreclaim:") + strlen("SUnreclaim:"));
+}
+
+/* Remembering these slots would take 1,250 KiB. */
+TEST(refused_set_keeps_no_memory_for_its_slot)
+{
+	int fd = fresh_admin("dc_bits=0 worker_bits=20 seq_bits=2 worker=4");
+	struct snowflake_set set = { .generation = get_info(fd).generation - 1 };
+	long before_kib = unreclaimable_kib();
+
+	for (set.worker = 0; set.worker < 40000; set.worker++)
+		ASSERT_EQ(-ECANCELED, checked(ioctl(fd, SNOWFLAKE_IOC_SET, &set)));
+	EXPECT_LT(unreclaimable_kib() - before_kib, 600);
+}
+
 TEST(window_is_half_open)
 {
 	int64_t from, to, first, last, id;
