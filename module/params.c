@@ -24,6 +24,30 @@ static struct sf_param sf_max_wait = { &sf_gen.core.max_wait_ms, SF_LARGEST_MAX_
 static struct sf_param sf_max_ahead = { &sf_gen.core.max_ahead_ms, SF_LARGEST_MAX_AHEAD_MS };
 static struct sf_param sf_seq_spread = { &sf_gen.core.seq_spread, U32_MAX };
 
+/* A load fails on a bad value, but a kernel with the driver built in boots on without it. */
+static const char *sf_refused;
+
+static int sf_param_note(const struct kernel_param *kp, int err)
+{
+	if (err)
+		sf_refused = kp->name;
+	return err;
+}
+
+static int sf_epoch_set(const char *text, const struct kernel_param *kp)
+{
+	return sf_param_note(kp, param_set_ullong(text, kp));
+}
+
+static int sf_width_set(const char *text, const struct kernel_param *kp)
+{
+	return sf_param_note(kp, param_set_uint(text, kp));
+}
+
+static const struct kernel_param_ops sf_epoch_ops = { .set = sf_epoch_set,
+						      .get = param_get_ullong };
+static const struct kernel_param_ops sf_width_ops = { .set = sf_width_set, .get = param_get_uint };
+
 /* Decimal only: the stock parser would put host 010 on the slot of host 8. */
 static int sf_param_set(const char *text, const struct kernel_param *kp)
 {
@@ -32,7 +56,7 @@ static int sf_param_set(const char *text, const struct kernel_param *kp)
 
 	if (kstrtou32(text, 10, &value) || value > param->max) {
 		pr_err("%s must be a decimal number, %u at most\n", kp->name, param->max);
-		return -EINVAL;
+		return sf_param_note(kp, -EINVAL);
 	}
 	spin_lock(&sf_gen.lock);
 	WRITE_ONCE(*param->value, value);
@@ -59,15 +83,15 @@ MODULE_PARM_DESC(dc, "data centre of a grant made at load (default: no grant)");
 module_param_cb(worker, &sf_param_ops, &sf_worker, 0);
 MODULE_PARM_DESC(worker, "worker id of a grant made at load (default: no grant)");
 
-module_param_named(epoch_ms, sf_gen.core.layout.epoch_ms, ullong, 0444);
+module_param_cb(epoch_ms, &sf_epoch_ops, &sf_gen.core.layout.epoch_ms, 0444);
 MODULE_PARM_DESC(epoch_ms, "Unix millisecond of a zero time field (default: 1288834974657)");
-module_param_named(time_bits, sf_gen.core.layout.time_bits, uint, 0444);
+module_param_cb(time_bits, &sf_width_ops, &sf_gen.core.layout.time_bits, 0444);
 MODULE_PARM_DESC(time_bits, "width of the time field (default: 41)");
-module_param_named(dc_bits, sf_gen.core.layout.dc_bits, uint, 0444);
+module_param_cb(dc_bits, &sf_width_ops, &sf_gen.core.layout.dc_bits, 0444);
 MODULE_PARM_DESC(dc_bits, "width of the dc field (default: 5)");
-module_param_named(worker_bits, sf_gen.core.layout.worker_bits, uint, 0444);
+module_param_cb(worker_bits, &sf_width_ops, &sf_gen.core.layout.worker_bits, 0444);
 MODULE_PARM_DESC(worker_bits, "width of the worker field (default: 5)");
-module_param_named(seq_bits, sf_gen.core.layout.seq_bits, uint, 0444);
+module_param_cb(seq_bits, &sf_width_ops, &sf_gen.core.layout.seq_bits, 0444);
 MODULE_PARM_DESC(seq_bits, "width of the sequence field (default: 12)");
 
 module_param_cb(max_wait_ms, &sf_param_ops, &sf_max_wait, 0644);
@@ -94,6 +118,10 @@ int __init sf_params_check(void)
 	const struct sf_layout *layout = &sf_gen.core.layout;
 	const char *fault = sf_layout_fault(layout);
 
+	if (sf_refused) {
+		pr_err("not started, since %s has a bad value\n", sf_refused);
+		return -EINVAL;
+	}
 	if (fault) {
 		pr_err("%s\n", fault);
 		return -EINVAL;

@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
 """Compares the ABI with the record of it, to which lines may be added but never changed."""
+import re
 import subprocess
 import unittest
 
@@ -21,6 +22,11 @@ class Abi(unittest.TestCase):
 
     def test_module(self):
         self.check("module.txt", tap.ROOT / "selftests/vm/run", "--", HERE / "describe-module")
+
+    def test_the_page_for_the_kernel_has_every_node_and_file(self):
+        pinned = re.findall(r"^(?:node|file) (\S+)(?<!/dev):", (HERE / "module.txt").read_text(), re.M)
+        told = re.findall(r"^What:\s+(\S+)", (tap.ROOT / "module/ABI").read_text(), re.M)
+        self.assertCountEqual(told, pinned)
 
 
 tap.main()

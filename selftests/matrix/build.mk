@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 #
 # The tests of "make test" again, on other kernels and from other builds.
-MATRIX := test-oldest test-newest test-rt test-preempt test-32bit test-suspend test-arm64
+MATRIX := test-oldest test-newest test-rt test-preempt test-32bit test-suspend test-arm64 \
+	test-builtin
 DEVICE_TESTS = $(MODULE_TESTS) $(DEVICE_FUZZER)
 DEVICE_RUNS = $(foreach kernel,$(KERNELS),selftests/module/run@$(kernel) $(DEVICE_FUZZER)@$(kernel))
 USERSPACE_TESTS = $(filter-out $(DEVICE_FUZZER)@% \
@@ -57,6 +58,11 @@ test-arm64:
 test-suspend:
 	@scripts/deps build vm test
 	@$(MAKE) B=$(B)/static LDFLAGS=-static KERNELS=6.12 run-across-suspend
+
+test-builtin:
+	@scripts/deps build vm test debug
+	@selftests/vm/kernel builtin >/dev/null
+	@selftests/run selftests/matrix/built-in
 
 test-kasan test-kcsan: test-%:
 	@scripts/deps build vm test debug

@@ -11,6 +11,7 @@
 
 static int64_t boot_ns;
 static pid_t main_pid;
+static struct snowflake_stats stats_at_start;
 
 static void set_clock_ns(int64_t ns)
 {
@@ -39,10 +40,28 @@ static void __attribute__((destructor)) clean_up(void)
 	restore_clock();
 }
 
+/* A driver that is built in keeps its layout, its counters and its newest ids. */
+static void start_built_in_anew(void)
+{
+	int fd = guest_open(DEVICE, O_RDWR);
+
+	if (spit(PARAMS "max_wait_ms", "10") || spit(PARAMS "max_ahead_ms", "0") ||
+	    spit(PARAMS "seq_spread", "0") || set_worker(fd, 4))
+		guest_die("a new grant");
+	if (now_ms() <= get_info(fd).last_ms)
+		set_clock_ms(get_info(fd).last_ms + 1);
+	stats_at_start = get_stats(fd);
+	close(fd);
+}
+
 void fresh(const char *params)
 {
 	restore_clock();
-	guest_load(params);
+	memset(&stats_at_start, 0, sizeof(stats_at_start));
+	if (guest_has_driver_built_in() && !strcmp(params, "dc=1 worker=4"))
+		start_built_in_anew();
+	else
+		guest_load(params);
 }
 
 int fresh_admin(const char *params)
@@ -100,6 +119,8 @@ struct snowflake_stats get_stats(int fd)
 	memset(&stats, 0xa5, sizeof(stats));
 	if (ioctl(fd, SNOWFLAKE_IOC_STATS, &stats))
 		guest_die("SNOWFLAKE_IOC_STATS");
+	for (size_t i = 0; i < sizeof(stats) / sizeof(__u64); i++)
+		((__u64 *)&stats)[i] -= ((__u64 *)&stats_at_start)[i];
 	return stats;
 }
 

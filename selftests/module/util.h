@@ -43,7 +43,10 @@ static inline int id_seq(int64_t id)
 	return id & 4095;
 }
 
-/* Puts the clock right and loads the module anew. */
+/*
+ * Puts the clock right and loads the module anew. Where the driver is built in, a
+ * new grant stands in for "dc=1 worker=4", and other @params skip the test.
+ */
 void fresh(const char *params);
 
 /* fresh(), and a descriptor that may change the grant. */

@@ -44,11 +44,20 @@ int guest_open(const char *path, int flags)
 	return fd;
 }
 
+bool guest_has_driver_built_in(void)
+{
+	return !access("/sys/module/snowflake", F_OK) &&
+	       access("/sys/module/snowflake/initstate", F_OK);
+}
+
 int guest_try_load(const char *params)
 {
-	int fd = guest_open(module_path, O_RDONLY);
-	int err = syscall(SYS_finit_module, fd, params, 0) ? -errno : 0;
+	int fd, err;
 
+	if (guest_has_driver_built_in())
+		_exit(KSFT_SKIP);
+	fd = guest_open(module_path, O_RDONLY);
+	err = syscall(SYS_finit_module, fd, params, 0) ? -errno : 0;
 	close(fd);
 	return err;
 }

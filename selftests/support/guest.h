@@ -8,6 +8,7 @@
 #ifndef SELFTESTS_GUEST_H
 #define SELFTESTS_GUEST_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -15,6 +16,9 @@
 #define NS_PER_S  1000000000LL
 
 void guest_die(const char *what) __attribute__((noreturn));
+
+/* A load then skips the test that asks for it. */
+bool guest_has_driver_built_in(void);
 
 /* Both return 0 or a negative errno. */
 int guest_try_load(const char *params);

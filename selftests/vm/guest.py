@@ -120,7 +120,9 @@ class Guest:
         for applet in "sh", "env", "mount", "insmod", "rmmod":
             self.root.link(f"/.vm/bin/{applet}", "busybox")
         self.root.file("/init", (HERE / "init").read_bytes(), 0o755)
-        self.root.file("/snowflake.ko", ask(HERE / "module", self.options.kernel).read_bytes())
+        if self.options.kernel != "builtin":
+            module = ask(HERE / "module", self.options.kernel)
+            self.root.file("/snowflake.ko", module.read_bytes())
 
     def add_drivers(self, group: str) -> None:
         listing = self.kernel / "drivers" / f"{group}.list"
