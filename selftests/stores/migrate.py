@@ -3,6 +3,7 @@
 """snowflaked migrate between real stores, under hosts of this release and of the earlier ones."""
 import itertools
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -165,6 +166,16 @@ class Files(Case):
         self.admin.command("migrate", "--to", third, store=self.new)
         self.assertIn("no longer needed", self.migrate())
         self.assertEqual(self.states(self.new) + self.states(third), ["moved"] * 4 + ["unused"] * 4)
+
+    def test_a_copy_of_the_old_store_opens_nothing(self):
+        """As on two machines made from one image."""
+        copy = shutil.copytree(self.old.removeprefix("file:"), self.folder / "copy")
+        host = self.host("web", store=self.old, worker=0, window="1h")
+        host.start()
+        host.take_id()
+        self.migrate()
+        self.assertIn("has been in use", self.migrate(store=f"file:{copy}", status=1))
+        self.assertEqual(self.states(self.new)[0], "awaited")
 
     def test_no_command_of_any_release_opens_a_closed_slot(self):
         self.migrate()

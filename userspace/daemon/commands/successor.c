@@ -50,7 +50,15 @@ static void make_store(struct store *new, const struct store_header *header)
 	must_succeed(result == STORE_CONFLICT ? STORE_OK : result, new, "create it");
 }
 
-static void check_new_store(struct store *new, const struct store_identity *its)
+static bool is_untouched(struct store *new, const struct store_header *header)
+{
+	struct census census = header_census(new, header);
+
+	return census.awaited == census.inside;
+}
+
+static void check_new_store(struct store *new, const struct store_header *header,
+			    const struct store_identity *its)
 {
 	if (strcmp(its->id, identity.id) != 0)
 		die("store %s exists, and has another id; name an empty store%s", store_name(new),
@@ -62,7 +70,7 @@ static void check_new_store(struct store *new, const struct store_identity *its)
 		    store_name(new));
 	if (identity.stage == STAGE_LEAVING && strcmp(identity.successor, its->place) != 0)
 		refuse_second(new);
-	if (identity.stage != STAGE_LEAVING && its->stage != STAGE_ARRIVING)
+	if (identity.stage != STAGE_LEAVING && !is_untouched(new, header))
 		die("store %s has been in use, and no slot can move back into it; name an empty store",
 		    store_name(new));
 }
@@ -89,7 +97,7 @@ struct store_identity successor_appoint(struct store *new, const struct store_he
 		result = store_header(new, &found);
 	}
 	must_succeed(result ?: identity_read(new, false, &its), new, "read the header");
-	check_new_store(new, &its);
+	check_new_store(new, header, &its);
 	if (!header_same_layout(header, &found) || found.floor_ms < header->floor_ms)
 		die("store %s has another header than store %s; name an empty store",
 		    store_name(new), store_name(store));
