@@ -89,7 +89,6 @@ class Deployment(Case):
         self.running.remove(code)
 
     def follow(self, text):
-        text = re.sub(" *-- .*", "", text)
         statements = re.findall(STATEMENT, text)
         self.assertEqual("".join("".join(statements).split()), "".join(text.split()))
         for statement in statements:
