@@ -68,6 +68,16 @@ class Folder(Sandboxed):
             self.assertDistinct([first, second + successor.numbers()[0]], 202)
             shutil.rmtree(sandbox.LOCAL)
 
+    def test_so_does_one_that_takes_too_few_ids_to_wait(self):
+        """Its calls may go by a package's quick path."""
+        successor = self.enterContext(Driver(self.language))
+        successor.open(**ONE_SLOT).decode(0)
+        time.sleep(-time.time() % 1)
+        self.ids.open(**ONE_SLOT).next()
+        shutil.rmtree(sandbox.LOCAL)
+        taken = successor.next() + self.ids.next()
+        self.assertEqual(len({(value >> 2) // 1000 for value in taken}), 2, "both had one second")
+
     def test_only_a_later_sweep_closes_an_hour(self):
         hour = this_hour()
         self.local().next()
