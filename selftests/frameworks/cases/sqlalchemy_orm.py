@@ -193,7 +193,7 @@ class Ours(unittest.TestCase):
         with session() as db:
             db.execute(tags.insert(), [{"item": item} for item in "abc"])
             copy = upsert(orders).from_select(["item"], sa.select(tags.c.item).where(sa.true()))
-            for statement in copy, copy.on_conflict_do_nothing():
+            for statement in (copy, copy.on_conflict_do_nothing()) if TWO else ():
                 with self.assertRaisesRegex(sa.exc.SQLAlchemyError, "all its rows one id"):
                     db.execute(statement)
             db.execute(orders.insert(), db.execute(sa.select(tags.c.item)).mappings().all())
@@ -202,6 +202,14 @@ class Ours(unittest.TestCase):
                 db.execute(orders.insert().from_select(["id", "item"], sa.select(
                     sa.func.snowflake_id(), tags.c.item + "2")))
             self.assertEqual(db.query(OURS.Order).count(), 7 if POSTGRESQL else 4)
+
+    def test_a_column_still_takes_one_selected_row(self):
+        table = sa.Table("one", sa.MetaData(), snowflake_column("id"), sa.Column("n", sa.Integer))
+        with session() as db:
+            table.create(db.connection())
+            with self.assertWarnsRegex(sa.exc.SAWarning, "all its rows one id"):
+                db.execute(table.insert().from_select(["n"], sa.select(sa.literal(7))))
+            self.assertEqual(db.execute(sa.select(table.c.n).where(table.c.id > 0)).all(), [(7,)])
 
     def test_the_differences_that_the_readme_names(self):
         with session() as db:

@@ -2,11 +2,12 @@
 """Ids for SQLAlchemy: a primary key for tables and models, and a condition on its time."""
 from __future__ import annotations
 
+import warnings
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import BigInteger, Column, orm
-from sqlalchemy.exc import DontWrapMixin, InvalidRequestError
+from sqlalchemy.exc import DontWrapMixin, InvalidRequestError, SAWarning
 
 import snowflake_device
 from snowflake_device import Generator, Unavailable
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 __all__ = ["made_between", "mapped_snowflake", "snowflake_column"]
 
+_ONE_ID = ("insert().from_select() gives all its rows one id. Select the id too, as "
+           "func.snowflake_id() or for one row literal(next_id()), or fetch the rows and pass "
+           "them to insert()")
+
 
 class _Unavailable(Unavailable, DontWrapMixin):
     """Reaches the caller as it is, not inside a StatementError."""
@@ -26,8 +31,9 @@ class _Unavailable(Unavailable, DontWrapMixin):
 class _NewIds:
     """A column's default. SQLAlchemy calls it for each row; the first call gets all the ids."""
 
-    def __init__(self, generator: Generator | None) -> None:
+    def __init__(self, generator: Generator | None, strict: bool = False) -> None:
         self.generator: Any = generator or snowflake_device
+        self.strict = strict
 
     def __call__(self, context: Any) -> int:
         try:
@@ -43,10 +49,10 @@ class _NewIds:
         if not (compiled := context.compiled):
             return 1
         if getattr(compiled.statement, "select", None) is not None and context.isinsert:
-            raise InvalidRequestError(
-                "insert().from_select() would give all its rows one id. Select the id too, as "
-                "func.snowflake_id() or for one row literal(next_id()), or fetch the rows and "
-                "pass them to insert()")
+            if self.strict:
+                raise InvalidRequestError(_ONE_ID)
+            # It is right for one row, and users of snowflake_column() may rely on that.
+            warnings.warn(_ONE_ID, SAWarning, stacklevel=2)
         # A statement with several rows in values() has the column once for each.
         ours = sum(getattr(each.default, "arg", None) is self for each in compiled.insert_prefetch)
         return max(ours * len(context.compiled_parameters), 1)
@@ -63,8 +69,8 @@ def snowflake_column(name: str | None = None, *, generator: Generator | None = N
 def mapped_snowflake(name: str | None = None, *, generator: Generator | None = None,
                      **options: Any) -> orm.MappedColumn[int]:
     """The same for a model of SQLAlchemy 2. A dataclass leaves it out of its constructor."""
-    options = {"primary_key": True, "autoincrement": False, "insert_default": _NewIds(generator),
-               "init": False, **options}
+    options = {"primary_key": True, "autoincrement": False, "init": False,
+               "insert_default": _NewIds(generator, strict=True), **options}
     column = orm.mapped_column(name=name, type_=BigInteger, **options)
     # Or a model that is no dataclass would refuse init.
     column._has_dataclass_arguments = False
