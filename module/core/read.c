@@ -4,8 +4,10 @@
 /* A longer wait ends this often, to notice a corrected clock, a new grant or a new setting. */
 #define SF_WAIT_SLICE_NS (50 * SF_NS_PER_MS)
 
+/* One interrupt that wakes a whole crowd holds up its CPU. So it wakes in groups, 0.4 ms in all. */
 #define SF_WAKE_GROUP  16
-#define SF_WAKE_GAP_NS 70000
+#define SF_WAKE_GAP_NS 40000
+#define SF_WAKE_GAPS   10
 
 /* What a read gets in a state other than ready. */
 static int sf_wait_or_refuse(const struct sf_core *core, enum snowflake_state state,
@@ -30,9 +32,10 @@ static int sf_wait_for_ids(struct sf_core *core, const struct sf_round *round,
 	run->wait_ns = sf_core_until_next(core, ask->now_ns, ask->mono_ns);
 	if (!run->wait_ns)
 		return 0;
-	/* A crowd wakes in groups, in the order in which it fell asleep, not in one long interrupt. */
+	/* While ids are ahead, a late waker would delay every later millisecond too. */
 	if (!core->in_rollback)
-		run->wait_ns += sf_min(round->hungry / SF_WAKE_GROUP, 10) * SF_WAKE_GAP_NS;
+		run->wait_ns +=
+			sf_min(round->hungry / SF_WAKE_GROUP, SF_WAKE_GAPS) * SF_WAKE_GAP_NS;
 	return -EAGAIN;
 }
 

@@ -7,7 +7,8 @@
 #include "share.h"
 
 /* Levels have fractions, since there may be more hungry files than ids. */
-#define SF_ONE_ID (1 << 16)
+#define SF_FRACTION_BITS 16
+#define SF_ONE_ID	 (1 << SF_FRACTION_BITS)
 
 /* The most that a file may have in a millisecond, if it is to take from the headroom. */
 #define SF_LIGHT_IDS 8
@@ -30,8 +31,9 @@ static void sf_next_round(struct sf_round *round, const struct sf_core *core)
 {
 	s64 ids = sf_core_size(core) - sf_share_headroom(core);
 	s64 kept = sf_is_recent(round->short_ms, core->last_ms) ? sf_expect(round, core) : 0;
-	u32 hungry = sf_max(round->hungry, 1);
-	u32 files = sf_max(round->files, sf_max(hungry, hungry + 1));
+	/* The upper bound is for a round that came from a damaged file. */
+	u32 hungry = sf_min(sf_max(round->hungry, 1), 1 << 30);
+	u32 files = sf_max(round->files, hungry + 1);
 
 	kept = sf_min(kept, ids - sf_div(ids * hungry, files));
 	*round = (struct sf_round){
@@ -60,7 +62,7 @@ static void sf_join(struct sf_round *round, struct sf_share *share, const struct
 		.ms = round->ms,
 		.credit =
 			(share->credit & (SF_ONE_ID - 1)) + share->owed * SF_ONE_ID + round->level,
-		.light = share->hungry ? 0 : SF_LIGHT_IDS,
+		.light = share->hungry && share->ms + 1 == round->ms ? 0 : SF_LIGHT_IDS,
 		.owed = share->owed,
 		.large = share->hungry && !share->owed,
 	};
@@ -85,7 +87,7 @@ static s64 sf_room(const struct sf_sharing *sharing, const struct sf_share *shar
 	if (!sf_is_recent(sharing->shared_ms, core->last_ms))
 		return left;
 	left -= (s64)round->headroom + round->kept - sf_kept_for(round, share, want);
-	return sf_max(sf_min(share->credit / SF_ONE_ID, left), 0);
+	return sf_max(sf_min(share->credit >> SF_FRACTION_BITS, left), 0);
 }
 
 u32 sf_share_ask(struct sf_sharing *sharing, struct sf_share *share, const struct sf_core *core,
@@ -105,15 +107,15 @@ u32 sf_share_ask(struct sf_sharing *sharing, struct sf_share *share, const struc
 
 void sf_share_fall_short(struct sf_round *round, struct sf_share *share)
 {
+	round->short_ms = round->ms;
 	if (share->hungry)
 		return;
 	share->hungry = true;
 	round->hungry++;
-	round->short_ms = round->ms;
 	if (!share->large)
 		round->modest_ids -= sf_min(share->taken, round->modest_ids);
 
-	/* If the ids ran out before its level did, the next round keeps it one, so it cannot starve. */
+	/* If the ids ran out before its level did, the next round keeps one for it. */
 	share->owed = share->credit >= SF_ONE_ID;
 	round->modest_ids += share->owed;
 	round->files += share->owed;

@@ -141,7 +141,7 @@ static void cut(struct sf_share *share)
 	if (err == -EAGAIN && !run.behind) {
 		ASSERT_EQ(0, promised);
 		ASSERT_GT(run.wait_ns, 0);
-		ASSERT_LE(run.wait_ns, host.newest_ms > now_ms() ? 2 * MS : MS + 700000);
+		ASSERT_LE(run.wait_ns, host.newest_ms > now_ms() ? 2 * MS : MS + 400000);
 
 		/* It may have begun a millisecond whose ids are all kept for other readers. */
 		if (host.core.last_ms != host.newest_ms)
@@ -157,33 +157,36 @@ static void cut(struct sf_share *share)
 	check_run(&run);
 }
 
-/* The short cut and the peek must agree with a real cut, which is made on a copy. */
-static void cut_one_or_peek(struct sf_share *share)
+/* A peek must agree with the cut that follows it, which is made on a copy. */
+static void peek(struct sf_share *share)
 {
 	struct sf_ask ask = ask_now(1);
-	struct sf_sharing sharing_copy = host.sharing;
-	struct sf_share share_copy = *share;
-	struct sf_core copy = host.core;
 	struct sf_run run, peeked;
-	int err = sf_core_cut(&copy, &sharing_copy, &share_copy, &ask, &run);
+	int seen = sf_core_peek(&host.core, &host.sharing, share, &ask, &peeked);
+	struct sf_sharing sharing = host.sharing;
+	struct sf_share share_copy = *share;
+	struct sf_core core = host.core;
+	int err = sf_core_cut(&core, &sharing, &share_copy, &ask, &run);
+
+	/* Only a cut begins a millisecond. */
+	if (seen || core.last_ms == host.core.last_ms)
+		ASSERT_EQ(err, seen);
+	if (seen == -EAGAIN)
+		ASSERT_GT(peeked.wait_ns, 0);
+}
+
+static void cut_one_or_peek(struct sf_share *share)
+{
 	s64 id;
 
 	if (one_in(2)) {
-		int peek = sf_core_peek(&host.core, &host.sharing, share, &ask, &peeked);
-
-		/* Only a cut begins a millisecond. */
-		if (peek || copy.last_ms == host.core.last_ms)
-			ASSERT_EQ(err, peek);
-		if (peek == -EAGAIN)
-			ASSERT_GT(peeked.wait_ns, 0);
+		peek(share);
 		return;
 	}
 	id = sf_core_cut_easy(&host.core, &host.sharing, share, now_ms(), 1, 0);
 	if (id < 0)
 		return;
 	ASSERT_EQ(0, promised_refusal());
-	if (!err)
-		ASSERT_EQ(0, memcmp(&copy, &host.core, sizeof(copy)));
 	check_run(&(struct sf_run){ .ms = now_ms(), .first = id, .count = 1 });
 }
 

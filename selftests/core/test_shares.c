@@ -186,4 +186,27 @@ TEST(sixteen_files_get_8_ids_each_from_the_headroom)
 		EXPECT_EQ(0, readers[i].sleeps);
 }
 
+/* It is hungry after its first read, and does not come for the level that this earns it. */
+TEST(file_that_was_refused_and_comes_back_later_is_served)
+{
+	for (s64 every_ms = 2; every_ms <= 50; every_ms *= 5) {
+		struct sf_share share = { .key = 1000 };
+		int refused = 0;
+
+		start(12);
+		add_bulk(1);
+		for (int i = 0; i < 20; i++) {
+			struct sf_ask ask = { .want = 1, .nonblock = true };
+			struct sf_run run;
+
+			run_for(every_ms * MS - mono_ns % MS);
+			ask.now_ns = offset_ns + mono_ns + MS / 2;
+			while (sf_core_left(&core) > 128 && readers[0].wake_ns <= mono_ns)
+				run_next();
+			refused += !!sf_core_cut(&core, &sharing, &share, &ask, &run);
+		}
+		EXPECT_LE(refused, 1);
+	}
+}
+
 TEST_HARNESS_MAIN
