@@ -247,7 +247,7 @@ static __attribute__((noinline, cold)) int next_slowly(struct snowflake *sf, uin
 
 /*
  * The hot path. Each instruction here is a hundredth of an id's cost, so there are
- * copies for handles that have no max age, and for those of the module among them.
+ * copies for handles that have no max age, and for those of the first source among them.
  */
 static inline __attribute__((always_inline)) int next(struct snowflake *sf, uint64_t *id,
 						      bool has_life, bool has_identity)
@@ -282,12 +282,12 @@ static int next_with_max_age(struct snowflake *sf, uint64_t *id)
 	return next(sf, id, true, true);
 }
 
-static int next_from_file(struct snowflake *sf, uint64_t *id)
+static int next_from_other(struct snowflake *sf, uint64_t *id)
 {
 	return next(sf, id, false, true);
 }
 
-static int next_from_module(struct snowflake *sf, uint64_t *id)
+static int next_from_first(struct snowflake *sf, uint64_t *id)
 {
 	return next(sf, id, false, false);
 }
@@ -295,7 +295,7 @@ static int next_from_module(struct snowflake *sf, uint64_t *id)
 void snowflake_batch_set_life(struct snowflake *sf, uint64_t life_ns)
 {
 	sf->batch_life_ns = life_ns;
-	sf->next = life_ns ? next_with_max_age : sf->identity ? next_from_file : next_from_module;
+	sf->next = life_ns ? next_with_max_age : sf->identity ? next_from_other : next_from_first;
 }
 
 void snowflake_batch_drop(void)

@@ -2,6 +2,7 @@
 /* The calls on a handle. */
 #include <errno.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
@@ -15,6 +16,16 @@ static int read_one(struct snowflake *sf, uint64_t *id)
 	return sf->source->read(sf->source, id, 1, &filled);
 }
 
+/* Most programs have one source, and the cache is fastest for the one that this makes 0. */
+static uint64_t from_first(uint64_t identity)
+{
+	static _Atomic uint64_t first_plus_1;
+	uint64_t none = 0;
+
+	atomic_compare_exchange_strong(&first_plus_1, &none, identity + 1);
+	return identity + 1 - first_plus_1;
+}
+
 int snowflake_handle_new(struct snowflake **sf, struct source *source, unsigned int flags,
 			 unsigned int seq_bits)
 {
@@ -24,12 +35,12 @@ int snowflake_handle_new(struct snowflake **sf, struct source *source, unsigned 
 	**sf = (struct snowflake){
 		.next = read_one,
 		.source = source,
-		.identity = source->identity,
 		.flags = flags,
 		.seq_bits = seq_bits,
 	};
 	if (flags & SNOWFLAKE_CACHED) {
 		snowflake_batch_init();
+		(*sf)->identity = from_first(source->identity);
 		snowflake_batch_set_life(*sf, 0);
 	}
 	return 0;

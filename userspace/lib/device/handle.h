@@ -9,7 +9,7 @@
 struct snowflake {
 	int (*next)(struct snowflake *sf, uint64_t *id);
 	struct source *source;
-	uint64_t identity; /* the source's, one load nearer */
+	uint64_t identity; /* the source's, less that of the first one that was cached */
 	uint64_t batch_life_ns; /* how far the coarse clock may move while a batch is served */
 	unsigned int flags;
 	unsigned int seq_bits;
