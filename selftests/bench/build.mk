@@ -24,7 +24,8 @@ $(BENCH_LIBRARY)-shared: $(call objects,selftests/bench/library.c) $(BENCH_OBJS)
 
 .PHONY: bench-library
 bench-library: $(BENCH_LIBRARY)-static $(BENCH_LIBRARY)-shared
-	@$(BENCH_RUN) sh -c '$< static; status=$$?; $(word 2,$^) shared && exit $$status'
+	@$(BENCH_RUN) sh -c '$< static || status=1; $(word 2,$^) shared || status=1; \
+		$(word 2,$^) shared shm && exit $$status'
 
 BENCHES += bench-library
 TEST_BUILD += $(BENCH_LIBRARY)-static $(BENCH_LIBRARY)-shared

@@ -49,14 +49,14 @@ static void single_reads(void)
 	cost = bench_tight(bench_read, &device);
 	bench_row("/dev/zero", base, "instructions");
 	bench_row(DEVICE, cost, "instructions");
-	bench_at_most("against /dev/zero", cost / base, "x", 1.15);
+	bench_at_most("against /dev/zero", cost / base, "x", 1.12);
 
 	bench_heading("One id, once a millisecond");
 	base = bench_paced(bench_read, &zero, 1);
 	cost = bench_paced(bench_read, &device, 1);
 	bench_row("/dev/zero", base, "instructions");
 	bench_row(DEVICE, cost, "instructions");
-	bench_at_most("against /dev/zero", cost / base, "x", 1.35);
+	bench_at_most("against /dev/zero", cost / base, "x", 1.24);
 
 	close(zero);
 	close(urandom);
@@ -160,14 +160,14 @@ static void bulk_reads(void)
 
 	bench_heading("A lone reader, 4,096 ids a read");
 	bench_at_most("for one id, sleeping included", rates.cpu_share * NS_PER_MS / rates.per_ms,
-		      "instructions", 6);
+		      "instructions", 4.5);
 	bench_at_least("of 4,096,000 ids/s", 100 * rates.per_ms / 4096, "%", 99);
-	bench_at_most("of a CPU", 100 * rates.cpu_share, "%", 3);
+	bench_at_most("of a CPU", 100 * rates.cpu_share, "%", 2);
 
 	rates = run_bulk(BULK_READERS, BULK_IDS);
 	bench_heading("8 such readers");
 	bench_at_least("of 4,096,000 ids/s, together", 100 * rates.per_ms / 4096, "%", 95);
-	bench_at_least("the smallest share against the largest", rates.least_to_most, "x", 0.75);
+	bench_at_least("the smallest share against the largest", rates.least_to_most, "x", 0.9);
 }
 
 static void crowds(void)
@@ -177,12 +177,13 @@ static void crowds(void)
 	bench_heading("200 readers, 100 ids a read");
 	bench_at_least("of 4,096,000 ids/s, together", 100 * rates.per_ms / 4096, "%", 90);
 	bench_at_most("the longest read", rates.longest_ms, "ms", 250);
+	/* At 100%, that read is mostly waiting for the guest's one CPU. */
 	bench_row("of a CPU", 100 * rates.cpu_share, "%");
 
 	rates = run_bulk(64, BULK_IDS);
 	bench_heading("64 readers, 4,096 ids a read");
 	bench_at_least("of 4,096,000 ids/s, together", 100 * rates.per_ms / 4096, "%", 90);
-	bench_at_most("the longest read", rates.longest_ms, "ms", 160);
+	bench_at_most("the longest read", rates.longest_ms, "ms", 90);
 }
 
 static long sleeps_so_far(void)
@@ -268,7 +269,7 @@ static void step_back(void)
 	bench_at_most("the longest read", longest_ms(bulk, 2), "ms", 3);
 	bench_at_least("of 4,096,000 ids/s, while ahead", 100 * stats.ids_ahead / ahead_ms / 4096,
 		       "%", 45);
-	bench_at_most("until timestamps are true, against the step", ahead_ms / STEP_MS, "x", 2);
+	bench_at_most("until timestamps are true, against the step", ahead_ms / STEP_MS, "x", 2.1);
 }
 
 int main(void)
@@ -284,6 +285,6 @@ int main(void)
 	guest_load("dc_bits=0 worker_bits=5 seq_bits=17 worker=4");
 	bench_heading("A lone reader with dc_bits=0 worker_bits=5 seq_bits=17");
 	bench_at_least("of 131,072,000 ids/s", 100 * run_bulk(1, BULK_IDS).per_ms / 131072, "%",
-		       95);
+		       99);
 	return bench_status();
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* library LINKAGE: what SNOWFLAKE_CACHED, ULIDs and UUIDs cost, with the library linked that way. */
+/* library LINKAGE [shm]: what SNOWFLAKE_CACHED, ULIDs and UUIDs cost, linked that way. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -84,25 +84,26 @@ static void tight_loops(void)
 	heading("A tight loop in the default layout, the loop and its sleeps included");
 	compare(mutex, coarse, in_threads(next_id, 1), TARGET);
 	heading("The same, in 4 threads on one CPU");
-	compare(mutex, coarse, in_threads(next_id, MAX_THREADS), 0.54);
-
-	snowflake_close(sf);
-	bench_grant(SHM);
-	sf = bench_open(SHM, SNOWFLAKE_CACHED);
-	heading("The same from shm:, in one thread");
-	compare(mutex, coarse, in_threads(next_id, 1), TARGET);
+	compare(mutex, coarse, in_threads(next_id, MAX_THREADS), 0.52);
 }
 
-static void plain_from_shm(void)
+static void from_shm(void)
 {
 	int zero = guest_open("/dev/zero", O_RDONLY);
 	uint64_t id;
 
+	bench_grant(SHM);
+	sf = bench_open(SHM, SNOWFLAKE_CACHED);
+	heading("A tight loop on shm:, the loop and its sleeps included");
+	compare(in_threads(bench_mutex_id, 1), in_threads(bench_coarse_mutex_id, 1),
+		in_threads(next_id, 1), TARGET);
+
+	/* Counts flatter the system call, which shm: does without. shm.c has the host's time. */
 	snowflake_close(sf);
 	sf = bench_open(SHM, 0);
 	heading("One id from shm:, not cached, against an 8-byte read of /dev/zero");
 	bench_at_most("in a tight loop", bench_tight(next_id, &id) / bench_tight(bench_read, &zero),
-		      "x", 1.12);
+		      "x", 2.2);
 	/* It looks at the file's path in each millisecond. */
 	bench_at_most("once a millisecond",
 		      bench_paced(next_id, &id, 1) / bench_paced(bench_read, &zero, 1), "x", 9);
@@ -141,7 +142,7 @@ static void paced(int per_ms)
 	cached = bench_paced(next_id, &id, per_ms);
 	bench_row("SNOWFLAKE_CACHED", cached, "instructions");
 	bench_row("against the mutex generator", cached / mutex, "x");
-	bench_at_most("of the ids read, never served", wasted_percent(per_ms), "%", 50);
+	bench_at_most("of the ids read, never served", wasted_percent(per_ms), "%", 15);
 }
 
 static void with_max_age(void)
@@ -158,7 +159,7 @@ static void with_max_age(void)
 		cached += bench_paced(next_id, &id, 1) / AGED_RUNS;
 	bench_row("in-process mutex generator", mutex, "instructions");
 	bench_row("SNOWFLAKE_CACHED", cached, "instructions");
-	bench_at_most("against the mutex generator", cached / mutex, "x", 0.7);
+	bench_at_most("against the mutex generator", cached / mutex, "x", 0.65);
 }
 
 static void ulid(void *id)
@@ -191,7 +192,8 @@ static void uids(void)
 	static const struct {
 		const char *name;
 		void (*make)(void *id);
-	} ours[] = { { "ULID", ulid }, { "UUIDv7", uuid7 }, { "UUIDv4", uuid4 } };
+		double target;
+	} ours[] = { { "ULID", ulid, 0.05 }, { "UUIDv7", uuid7, 0.13 }, { "UUIDv4", uuid4, 0.22 } };
 	double by_time, by_chance;
 	uuid_t id;
 
@@ -206,7 +208,8 @@ static void uids(void)
 
 		bench_row(ours[i].name, cost, "instructions");
 		bench_at_most("against the cheaper of libuuid's",
-			      cost / (by_time < by_chance ? by_time : by_chance), "x", 1);
+			      cost / (by_time < by_chance ? by_time : by_chance), "x",
+			      ours[i].target);
 	}
 	heading("128-bit ids in a tight loop");
 	for (size_t i = 0; i < sizeof(ours) / sizeof(*ours); i++)
@@ -216,8 +219,11 @@ static void uids(void)
 int main(int argc, char **argv)
 {
 	linkage = argc > 1 ? argv[1] : "static";
+	if (argc > 2) {
+		from_shm();
+		return bench_status();
+	}
 	tight_loops();
-	plain_from_shm();
 	for (int per_ms = 1; per_ms <= 100; per_ms *= 10)
 		paced(per_ms);
 	with_max_age();

@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include <libsnowflake.h>
-
 #include "bench.h"
+#include "handles.h"
 
 #define ROUNDS 300
 #define BURSTS 6
@@ -19,30 +18,23 @@
 static struct snowflake *plain, *cached;
 static int zero, locked;
 
-static void check(int error)
-{
-	if (error)
-		errx(1, "%s", snowflake_strerror(error));
-}
-
 static void nothing(void *id __attribute__((unused)))
 {
 }
 
 static void plain_id(void *id)
 {
-	check(snowflake_next(plain, id));
+	bench_check(snowflake_next(plain, id));
 }
 
 static void cached_id(void *id)
 {
-	check(snowflake_next(cached, id));
+	bench_check(snowflake_next(cached, id));
 }
 
-static void read_zero(void *id)
+static void read_zero(void *id __attribute__((unused)))
 {
-	if (read(zero, id, sizeof(uint64_t)) < 0)
-		err(1, "/dev/zero");
+	bench_read(&zero);
 }
 
 static void lock_record(void *id __attribute__((unused)))
@@ -86,30 +78,22 @@ static inline __attribute__((always_inline)) void time_bursts(void (*call)(void 
 	}
 }
 
-static void open_both(const char *name)
-{
-	struct snowflake_set set = { .dc = 1, .worker = 4, .not_after_ms = SNOWFLAKE_NO_END };
-	struct snowflake_info info;
-
-	check(snowflake_open_source(&plain, name, SNOWFLAKE_ADMIN, NULL));
-	check(snowflake_get_info(plain, &info, sizeof(info)));
-	set.generation = info.generation;
-	check(snowflake_set_grant(plain, &set, sizeof(set)));
-	check(snowflake_open_source(&cached, name, SNOWFLAKE_CACHED, NULL));
-}
-
 int main(void)
 {
-	double mutex = 0, batched = 0, zeros = 0, direct = 0, lock = 0, empty = 0, at_ceiling;
+	double mutex = 0, coarse = 0, batched = 0, zeros = 0, direct = 0, lock = 0, empty = 0;
+	double at_ceiling;
 	char name[] = "shm:/tmp/snowflake-bench-XXXXXX", *path = name + 4;
 
 	locked = fileno(tmpfile());
 	zero = open("/dev/zero", O_RDONLY);
 	if (mkstemp(path) < 0)
 		err(1, "%s", path);
-	open_both(name);
+	bench_grant(name);
+	plain = bench_open(name, 0);
+	cached = bench_open(name, SNOWFLAKE_CACHED);
 	for (int round = 0; round < ROUNDS; round++) {
 		time_bursts(bench_mutex_id, &mutex);
+		time_bursts(bench_coarse_mutex_id, &coarse);
 		time_bursts(cached_id, &batched);
 		if (round % 30)
 			continue;
@@ -122,16 +106,20 @@ int main(void)
 	unlink(path);
 	/* Reading the CPU clock is a system call, which is not small beside a burst of these. */
 	mutex -= empty;
+	coarse -= empty;
 	batched -= empty;
 
 	bench_heading("One id from shm: on the host, 2,048 in each millisecond");
 	bench_row("in-process mutex generator", mutex, "ns of CPU");
+	bench_row("the same on the coarse clock", coarse, "ns of CPU");
 	bench_row("SNOWFLAKE_CACHED", batched, "ns of CPU");
 	bench_at_most("against the mutex generator", batched / mutex, "x", 0.4);
+	bench_row("against the one on the coarse clock", batched / coarse, "x");
 	bench_row("SNOWFLAKE_CACHED at the ceiling, sleeps included", at_ceiling, "ns of CPU");
 	bench_row("an 8-byte read of /dev/zero", zeros, "ns of CPU");
+	bench_row("against the mutex generator", zeros / mutex, "x");
 	bench_row("snowflake_next(), not cached", direct, "ns of CPU");
-	bench_at_most("against /dev/zero", direct / zeros, "x", 6);
+	bench_at_most("against /dev/zero", direct / zeros, "x", 1.12);
 	bench_row("a record lock and its release, for comparison", lock, "ns of CPU");
 	return bench_status();
 }

@@ -30,6 +30,6 @@ renewing = sysfs("state") == "ready"
 daemon.terminate()
 
 print(f"snowflaked at rest for {SECONDS} s, file store, 10 s window")
-print(f"  CPU, at one instruction a nanosecond  {percent:6.3f} %   target: under 0.1")
-print(f"  peak resident memory                  {megabytes:6.1f} MB  target: under 20")
-sys.exit(0 if renewing and percent < 0.1 and megabytes < 20 else "snowflaked missed a target")
+print(f"  CPU, at one instruction a nanosecond  {percent:6.3f} %   target: under 0.04")
+print(f"  peak resident memory                  {megabytes:6.1f} MB  target: under 14")
+sys.exit(0 if renewing and percent < 0.04 and megabytes < 14 else "snowflaked missed a target")

@@ -78,7 +78,7 @@ def rates(server):
             "instructions")
     row("one id, against /healthz", rate["one id"] / rate["/healthz"], "x", least=0.8)
     row("ids a second in 1,000s, against single ones", 1000 * rate["1,000 ids"] / rate["one id"],
-        "x", least=50)
+        "x", least=150)
     row("errors", errors, "", most=0)
 
 

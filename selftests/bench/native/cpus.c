@@ -190,10 +190,10 @@ static void timed(int cores, double target)
 int main(void)
 {
 	for (int cpus = 2; cpus <= NATIVE_CPUS; cpus *= 2)
-		counted(cpus, 200, false, 0.1, 5);
-	counted(NATIVE_CPUS, 30, false, 0.5, 5);
+		counted(cpus, 200, false, 0.06, 5);
+	counted(NATIVE_CPUS, 30, false, 0.25, 6);
 	counted(NATIVE_CPUS, 200, true, 1, 2);
-	timed(1, 1.1);
+	timed(1, 1.4);
 	timed(2, 0.6);
 	return bench_status();
 }
