@@ -24,7 +24,8 @@ class Abi(unittest.TestCase):
         self.check("module.txt", tap.ROOT / "selftests/vm/run", "--", HERE / "describe-module")
 
     def test_the_page_for_the_kernel_has_every_node_and_file(self):
-        pinned = re.findall(r"^(?:node|file) (\S+)(?<!/dev):", (HERE / "module.txt").read_text(), re.M)
+        record = (HERE / "module.txt").read_text()
+        pinned = re.findall(r"^(?:node|file) (\S+)(?<!/dev):", record, re.M)
         told = re.findall(r"^What:\s+(\S+)", (tap.ROOT / "module/ABI").read_text(), re.M)
         self.assertCountEqual(told, pinned)
 

@@ -133,7 +133,7 @@ static bool distinct_ids(const int64_t *ids, int count)
 	return true;
 }
 
-/* This test and the next two are the recipes of docs/device.md. */
+/* This test and the next two are the safe ways to read it. */
 TEST(stream_opened_for_each_id)
 {
 	int64_t ids[1000];
