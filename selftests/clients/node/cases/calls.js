@@ -59,7 +59,8 @@ const cases = {
     Atomics.wait = () => assert.fail("Atomics.wait");
     const device = `http://127.0.0.1:${server.address().port}`;
     assert.equal(await new Generator({ device, timeoutMs }).nextIdAsync(), 7n);
-    server.close().closeAllConnections();
+    server.close();
+    server.closeAllConnections();
     for (const options of [{ device: "local", layout: "41,10,2@2024-01-01" },
       { device: `loan+${service}` }]) {
       assert.equal(new Set(await new Generator({ ...options, timeoutMs }).takeAsync(50)).size, 50);
