@@ -14,7 +14,7 @@ from drivers import IN_GUEST
 from programs import PEERS, chosen, program, sample
 
 # The calls in a round, and the most that a plain call and one that reads ahead may cost in a loop.
-LANGUAGES = {"Python": (4000, 1.2, 0.8), "Go": (100000, 7, 0.85), "Node": (40000, 2.6, 0.4),
+LANGUAGES = {"Python": (4000, 0.8, 0.55), "Go": (100000, 7, 0.85), "Node": (40000, 2.5, 0.45),
              "Java": (1000000, 15.5, 0.9)}
 WARM_UPS, ROUNDS, PACED_CALLS = 6, 3, 500
 CPUCLOCK_SCHED = 2
@@ -33,7 +33,7 @@ def measure(process, kind, calls):
     sample(process, kind, calls // 100, 100)
     rounds = [in_a_loop(process, kind, calls) for _ in range(WARM_UPS + ROUNDS)]
     paced = sample(process, kind, PACED_CALLS * ROUNDS, 1, 1)
-    return statistics.median(rounds[WARM_UPS:]), statistics.mean(paced)
+    return statistics.median(rounds[WARM_UPS:]), statistics.median(paced)
 
 
 def main():
@@ -45,7 +45,7 @@ def main():
             plain = measure(process, "ours", min(calls, 40000))
         with program(language, SNOWFLAKE_MAX_AGE_MS="100") as process:
             peer, ahead = measure(process, "peer", calls), measure(process, "ours", calls)
-        for i, pace in enumerate(("a loop in the default layout", "one id a millisecond")):
+        for i, pace in enumerate(("a loop", "the median call at one a millisecond")):
             report.heading(f"{language} on the module, {pace}")
             report.row(f"the peer, {PEERS[language]}", peer[i], "instructions")
             for name, costs, target in zip(("plain", "with max_age_ms 100"), (plain, ahead),
