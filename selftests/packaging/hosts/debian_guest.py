@@ -29,8 +29,8 @@ class DebianGuest:
         with ours, theirs, self.console.open("a") as console:
             self.qemu = subprocess.Popen([
                 "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64", "-nodefaults", "-no-reboot",
-                "-display", "none", "-machine", "q35", "-accel", "tcg,thread=multi",
-                "-cpu", "qemu64,+rdrand", "-smp", "2", "-m", "2048", "-rtc", f"base={clock:%FT%T}",
+                "-display", "none", "-machine", "q35", "-accel", "tcg",
+                "-cpu", "qemu64,+rdrand", "-smp", "1", "-m", "2048", "-rtc", f"base={clock:%FT%T}",
                 "-kernel", self.image / "vmlinuz", "-initrd", self.image / "initrd.img",
                 "-append", "root=/dev/vda rw console=ttyS0 panic=-1 panic_on_warn=1 oops=panic "
                 "tsc=reliable no_timer_check mitigations=off systemd.default_timeout_start_sec=600",

@@ -34,14 +34,15 @@ def boot(*patterns, prebuilt=False, extra=()):
         shutil.copy(path, folder / "parcel")
     if prebuilt:
         module = subprocess.check_output([tap.ROOT / "selftests/vm/module", "default"], text=True)
-        shutil.copy(module.strip(), folder / "parcel")
+        shutil.copy(module.strip(), folder / f"parcel/snowflake-{VERSION}.ko")
     guest = DebianGuest(folder, folder / "parcel")
     unittest.addModuleCleanup(guest.disk.unlink)
     unittest.addModuleCleanup(guest.cut_power)
     guest.boot()
     if prebuilt:
-        run("""[[ $(modinfo -F vermagic /mnt/snowflake.ko) != "$(uname -r) "* ]] ||
-            echo 'MAKE[0]="cp /mnt/snowflake.ko ."' >/etc/dkms/snowflake-id.conf""")
+        run("""modinfo -F vermagic /mnt/*.ko | grep -v "^$(uname -r) " ||
+            echo 'MAKE[0]="cp /mnt/snowflake-$PACKAGE_VERSION.ko snowflake.ko"' \
+                >/etc/dkms/snowflake-id.conf""")
 
 
 def run(script, **options):

@@ -19,7 +19,7 @@ SHM = "SNOWFLAKE_DEVICE=shm:/run/snowflake/ids"
 def setUpModule():
     folder = subprocess.check_output([Path(__file__).with_name("released-debs"), RELEASED],
                                      text=True)
-    host.boot("snowflake-id-*.deb", extra=Path(folder.strip()).glob("snowflake-id-*.deb"))
+    host.boot("snowflake-id-*.deb", prebuilt=True, extra=Path(folder.strip()).glob("snowflake-*"))
 
 
 def install(packages, version):

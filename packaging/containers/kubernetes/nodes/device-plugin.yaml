@@ -16,7 +16,7 @@ spec:
         app.kubernetes.io/name: snowflake-device-plugin
     spec:
       nodeSelector:
-        kubernetes.io/os: linux
+        snowflake-id/module: "true"
       tolerations:
         - operator: Exists
       priorityClassName: system-node-critical

@@ -17,9 +17,12 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: snowflaked
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "7669"
     spec:
       nodeSelector:
-        kubernetes.io/os: linux
+        snowflake-id/module: "true"
       tolerations:
         - operator: Exists
       priorityClassName: system-node-critical
@@ -32,7 +35,9 @@ spec:
           command: [snowflaked, run]
           envFrom:
             - configMapRef: {name: snowflaked}
-            - secretRef: {name: snowflaked, optional: true}
+            - secretRef: {name: snowflaked}
+            # The Job init writes it. The daemon refuses any store but that one.
+            - configMapRef: {name: store-id}
           env:
             - name: SNOWFLAKE_HOSTNAME
               valueFrom:
@@ -41,20 +46,44 @@ spec:
             # For the device cgroup. snowflaked opens the device, and drops every capability.
             privileged: true
             readOnlyRootFilesystem: true
+          # The grant of the last pod proves nothing about this one. Without a renewal of its own,
+          # a wrong address or password would roll out to every node.
           readinessProbe:
             exec:
-              command: [snowflakectl, status]
-            periodSeconds: 5
-            timeoutSeconds: 5
-          resources:
+              command:
+                - sh
+                - -c
+                - grep -q '^snowflake_worker_lease_renew_total.* [1-9]' /run/snowflaked/*.prom &&
+                  snowflakectl status
+            periodSeconds: 10
+            timeoutSeconds: 10
+          resources: &small
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 128Mi}
           volumeMounts:
-            - {name: device, mountPath: /dev/snowflake}
             - {name: run, mountPath: /run/snowflaked}
+        # For /metrics. Its token is random and known to nobody, so it gives out no ids.
+        - name: metrics
+          image: snowflake-id
+          command: [setpriv, --no-new-privs, snowflake-httpd, --listen, "[::]:7669",
+                    --max-connections, "64", --token-file, /proc/sys/kernel/random/uuid]
+          env:
+            - {name: SNOWFLAKE_DEVICE, value: /host/dev/snowflake}
+          ports:
+            - {name: http, containerPort: 7669}
+          securityContext:
+            # For the device cgroup. With this user it has no capability, and can gain none.
+            privileged: true
+            runAsUser: 65532
+            runAsGroup: 65532
+            readOnlyRootFilesystem: true
+          resources: *small
+          volumeMounts:
+            - {name: dev, mountPath: /host/dev, readOnly: true}
+            - {name: run, mountPath: /run/snowflaked, readOnly: true}
       volumes:
-        # Holds the pod back, with a clear event, until the module is loaded.
-        - name: device
-          hostPath: {path: /dev/snowflake, type: CharDevice}
+        # The whole folder, so that the pod starts without the module, and can report that.
+        - name: dev
+          hostPath: {path: /dev, type: Directory}
         - name: run
           emptyDir: {medium: Memory, sizeLimit: 1Mi}

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
 # Each pod has a generator in a file of its in-memory volume. snowflaked leases it a
-# slot, and snowflake-httpd serves its ids.
+# slot, and snowflake-httpd serves and lends its ids.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -11,6 +11,7 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: snowflake-ids
+  minReadySeconds: 5
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   template:
@@ -37,24 +38,22 @@ spec:
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65534
-        runAsGroup: 65534
+        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
-      containers:
+      initContainers:
+        # As a sidecar it is stopped, and releases the slot, only after httpd has ended.
         - name: snowflaked
           image: snowflake-id
+          restartPolicy: Always
           command: [snowflaked, run, --release]
           envFrom:
             - configMapRef: {name: snowflaked}
-            - secretRef: {name: snowflaked, optional: true}
+            - secretRef: {name: snowflaked}
+            # The Job init writes it. The daemon refuses any store but that one.
+            - configMapRef: {name: store-id}
           env:
             - {name: SNOWFLAKE_DEVICE, value: "shm:/run/snowflake/ids"}
-          lifecycle:
-            # The slot is released only after httpd has stopped.
-            preStop:
-              exec:
-                command: [sleep, "10"]
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -65,27 +64,29 @@ spec:
             limits: {memory: 128Mi}
           volumeMounts:
             - {name: generator, mountPath: /run/snowflake}
+      containers:
         - name: httpd
           image: snowflake-id
-          command: [snowflake-httpd, --listen, "0.0.0.0:7669", --token-file, /etc/tokens/tokens]
+          command: [snowflake-httpd, --listen, "[::]:7669", --token-file, /etc/tokens/tokens]
           env:
             - {name: SNOWFLAKE_DEVICE, value: "shm:/run/snowflake/ids"}
           ports:
             - {name: http, containerPort: 7669}
-          # Out of the Service while the generator refuses.
+          # Out of the Service while the generator refuses, but not because its node is busy.
           readinessProbe:
             httpGet: {path: /healthz, port: 7669}
             periodSeconds: 2
-            failureThreshold: 1
+            timeoutSeconds: 10
           # Not /healthz: a restart cannot mend a clock or a store.
           livenessProbe:
             httpGet: {path: /openapi.yaml, port: 7669}
-            timeoutSeconds: 5
+            periodSeconds: 30
+            timeoutSeconds: 30
           lifecycle:
             # Requests keep coming until every node has heard that the pod is going.
             preStop:
               exec:
-                command: [sleep, "5"]
+                command: [sleep, "15"]
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

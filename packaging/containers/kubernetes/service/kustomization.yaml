@@ -1,25 +1,35 @@
 # SPDX-License-Identifier: MIT
 #
-# For nodes that take no module: ids over HTTP, with one slot for each pod.
-# Set the image, the dc and the store, and write the file "tokens"; see containers.md.
+# The id service, for any cluster: each of its pods holds a slot, and lends to applications.
+# This is the only file to edit; see containers.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-namespace: snowflake-service
-resources:
-  - namespace.yaml
-  - deployment.yaml
-  - service.yaml
 images:
   - {name: snowflake-id, newName: registry.example.com/snowflake-id, newTag: 0.2.0}
 configMapGenerator:
   - name: snowflaked
     literals:
+      - SNOWFLAKE_STORE=postgresql://snowflake@db.example.com/snowflake
       - SNOWFLAKE_DC=1
       - SNOWFLAKE_WORKER=auto
-      - SNOWFLAKE_STORE=postgresql://snowflake@db.example.com/snowflake
-      # The store's layout, as given to "snowflaked init --layout".
       - SNOWFLAKE_LAYOUT=twitter
+      - SNOWFLAKE_PARAMETERS=lend=1
 secretGenerator:
+  # To keep the password out of this file, put its line in store.env, and use "envs: [store.env]".
+  - {name: snowflaked, literals: ['SNOWFLAKE_STORE_PASSWORD=']}
   - {name: tokens, files: [tokens]}
-  # If the store takes a password, put the line SNOWFLAKE_STORE_PASSWORD=... in store.env.
-  #- {name: snowflaked, envs: [store.env]}
+  # One of these for each namespace that has applications.
+  - name: snowflake-token
+    namespace: default
+    files: [token=tokens]
+    options: {disableNameSuffixHash: true}
+resources:
+  - namespace.yaml
+  - ../store
+  - deployment.yaml
+  - service.yaml
+  # An application in the namespace "default". Leave it out once you have your own.
+  - example.yaml
+# On OpenShift:
+#components: [../openshift]
+transformers: [in-namespace.yaml]

@@ -4,7 +4,8 @@
 apiVersion: v1
 kind: Pod
 metadata:
-  name: snowflake-example
+  name: snowflake-reader
+  namespace: default
 spec:
   automountServiceAccountToken: false
   containers:
