@@ -7,9 +7,9 @@
 #include "advice.h"
 #include "conf.h"
 #include "core/layout.h"
-#include "device/fault.h"
 #include "holders.h"
 #include "log.h"
+#include "programs/fault.h"
 #include "snapshot.h"
 #include "util.h"
 

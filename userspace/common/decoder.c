@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fields.h"
+#include "base/text.h"
 #include "decoder.h"
-#include "text/fields.h"
-#include "text/text.h"
 
 #define DAY_MS	     INT64_C(86400000)
 #define YEAR_2010_MS INT64_C(1262304000000)

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "find.h"
-#include "text/text.h"
 
 /* Logs are full of Unix microseconds. These are the years 2014 to 2039. */
 #define FIRST_MICROSECOND UINT64_C(1400000000000000)

@@ -8,9 +8,9 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "file.h"
 #include "holders.h"
-#include "text/text.h"
 #include "util.h"
 
 /* 1 if the process has a device of this major open, 0 if not, or a negative errno. */

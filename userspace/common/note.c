@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include "base/text.h"
 #include "note.h"
 #include "util.h"
-#include "text/text.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
-#include "loans.h"
 #include "log.h"
+#include "programs/loans.h"
 #include "snapshot.h"
 
 int snapshot_read(struct snowflake *sf, struct snapshot *snapshot)

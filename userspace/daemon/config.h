@@ -2,9 +2,9 @@
 #ifndef SNOWFLAKED_CONFIG_H
 #define SNOWFLAKED_CONFIG_H
 
+#include "base/text.h"
 #include "common/conf.h"
 #include "daemon/record/record.h"
-#include "text/text.h"
 
 #define CONFIG_ERROR_SIZE 512
 

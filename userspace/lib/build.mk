@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-LIB_OBJS := $(call objects,$(wildcard userspace/lib/*.c userspace/lib/*/*.c module/core/*.c))
+LIB_OBJS := $(call objects,$(wildcard userspace/lib/*.c userspace/lib/*/*.c userspace/base/*.c \
+	module/core/*.c))
 LIB_MAP := userspace/lib/libsnowflake.map
 
 $(LIB_OBJS): OWN_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt

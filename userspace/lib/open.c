@@ -2,12 +2,12 @@
 /* From the name of a source to a handle. Nothing falls back from one source to another. */
 #include <stdio.h>
 
+#include "base/fields.h"
+#include "base/text.h"
 #include "device/environment.h"
-#include "device/fault.h"
 #include "device/handle.h"
+#include "programs/fault.h"
 #include "shm/shm.h"
-#include "text/fields.h"
-#include "text/text.h"
 
 #define OPEN_FLAGS (SNOWFLAKE_NONBLOCK | SNOWFLAKE_CACHED | SNOWFLAKE_ADMIN)
 

@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/decimal.h"
 #include "common/find.h"
 #include "common/log.h"
 #include "ctl/support/progress.h"
 #include "ctl/support/rounding.h"
 #include "files.h"
-#include "text/decimal.h"
 
 struct visit {
 	struct pass *pass;

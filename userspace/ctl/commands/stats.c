@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "commands.h"
-#include "clock.h"
 #include "common/advice.h"
 #include "common/json.h"
 #include "common/log.h"

@@ -3,7 +3,7 @@
 #ifndef CTL_INPUT_H
 #define CTL_INPUT_H
 
-#include "bulk/csv.h"
+#include "base/csv.h"
 #include "common/decoder.h"
 
 struct input_format {

@@ -3,9 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/fields.h"
 #include "common/json.h"
 #include "fields.h"
-#include "text/fields.h"
 
 /* JavaScript's numbers are exact up to here. */
 #define SAFE_BITS 53

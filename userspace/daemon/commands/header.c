@@ -2,11 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/fields.h"
 #include "common/snapshot.h"
 #include "daemon/identity.h"
 #include "daemon/privileges.h"
 #include "header.h"
-#include "text/fields.h"
 
 static struct store_header parse_layout(const char *option, const char *text)
 {

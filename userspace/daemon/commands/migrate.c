@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "clock.h"
+#include "base/clock.h"
 #include "common/file.h"
 #include "daemon/lease/handover.h"
 #include "daemon/lease/pool.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "admin.h"
-#include "clock.h"
+#include "base/clock.h"
 
 #define ATTEMPTS 5
 

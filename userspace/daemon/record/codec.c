@@ -3,8 +3,8 @@
  * A value has exactly one text. Decoding therefore reads leniently, encodes
  * what it read, and accepts only if that gives back the same bytes.
  */
+#include "base/text.h"
 #include "codec.h"
-#include "text/text.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -6,7 +6,7 @@
 #include <sys/random.h>
 
 #include "actions.h"
-#include "clock.h"
+#include "base/clock.h"
 #include "common/log.h"
 #include "common/snapshot.h"
 #include "daemon/identity.h"

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "actions.h"
-#include "clock.h"
+#include "base/clock.h"
 #include "common/log.h"
 #include "common/signals.h"
 #include "common/snapshot.h"

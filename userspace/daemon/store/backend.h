@@ -6,7 +6,7 @@
 #ifndef SNOWFLAKED_STORE_BACKEND_H
 #define SNOWFLAKED_STORE_BACKEND_H
 
-#include "clock.h"
+#include "base/clock.h"
 #include "common/log.h"
 #include "daemon/record/codec.h"
 #include "daemon/store/store.h"

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "text/text.h"
+#include "base/text.h"
 #include "url.h"
 
 /*

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "text/text.h"
+#include "base/text.h"
 #include "url.h"
 
 #include <ctype.h>

@@ -2,9 +2,9 @@
 /* GET /decode: what "snowflakectl decode" shows, as JSON. */
 #include <string.h>
 
+#include "base/fields.h"
 #include "common/find.h"
 #include "routes.h"
-#include "text/fields.h"
 
 static const char *const roles[] = {
 	[SNOWFLAKE_ROLE_UNUSED] = "unused", [SNOWFLAKE_ROLE_TIME] = "time",

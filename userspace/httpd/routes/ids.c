@@ -2,14 +2,14 @@
 /* POST /internal/ids */
 #include <string.h>
 
-#include "clock.h"
+#include "base/clock.h"
 #include "common/log.h"
 #include "httpd/server/access.h"
 #include "httpd/server/device.h"
 #include "httpd/server/log_limit.h"
-#include "routes.h"
 #include "id_list.h"
 #include "refusal.h"
+#include "routes.h"
 
 /* Not refusal_response(): it reads an errno as a state of the device, which is not involved. */
 static enum MHD_Result refuse_uid(struct request *request, int err)

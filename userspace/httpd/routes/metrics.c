@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "clock.h"
+#include "base/clock.h"
 #include "common/exposition.h"
 #include "common/util.h"
 #include "lease_metrics.h"

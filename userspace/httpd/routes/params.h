@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "loans.h"
+#include "programs/loans.h"
 
 #define COUNT_MAX 10000
 

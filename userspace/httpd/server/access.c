@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clock.h"
+#include "access.h"
+#include "base/clock.h"
 #include "common/file.h"
 #include "common/log.h"
-#include "access.h"
 #include "tokens.h"
 
 /* A shorter token is warned of. */

@@ -3,8 +3,8 @@
 #ifndef HTTPD_ACCESS_H
 #define HTTPD_ACCESS_H
 
-#include "loans.h"
 #include "options.h"
+#include "programs/loans.h"
 #include "request.h"
 
 /* Reads the token file, if there is one. Dies on a failure. */

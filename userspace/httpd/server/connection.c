@@ -4,7 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
-#include "clock.h"
+#include "base/clock.h"
 #include "common/util.h"
 #include "connection.h"
 

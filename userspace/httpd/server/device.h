@@ -7,7 +7,7 @@
 #define HTTPD_DEVICE_H
 
 #include "common/snapshot.h"
-#include "loans.h"
+#include "programs/loans.h"
 #include "request.h"
 
 int device_info(struct snowflake_info *info);

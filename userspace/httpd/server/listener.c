@@ -11,9 +11,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "common/log.h"
 #include "listener.h"
-#include "text/text.h"
 
 /* sd_listen_fds(3) */
 #define FIRST_PASSED_FD 3

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "reply.h"
-#include "text/text.h"
 
 struct replies replies;
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
+#include "base/text.h"
 #include "request.h"
-#include "text/text.h"
 
 const char *request_header(struct request *request, const char *name)
 {

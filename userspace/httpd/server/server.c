@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "access.h"
+#include "base/clock.h"
 #include "common/file.h"
 #include "common/log.h"
-#include "access.h"
 #include "common/signals.h"
 #include "connection.h"
 #include "device.h"

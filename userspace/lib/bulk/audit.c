@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/fields.h"
+#include "base/text.h"
 #include "libsnowflake/audit.h"
-#include "text/fields.h"
-#include "text/text.h"
 
 #define DIGIT_BITS	  8
 #define BUCKETS		  (1U << DIGIT_BITS)

@@ -17,8 +17,8 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "batch.h"
-#include "clock.h"
 #include "vdso.h"
 #include "wiped.h"
 

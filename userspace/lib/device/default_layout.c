@@ -2,8 +2,8 @@
 /* The layout to decode with when the caller names none. */
 #include <stdio.h>
 
+#include "base/text.h"
 #include "environment.h"
-#include "text/text.h"
 
 #define SYSFS "/sys/class/snowflake/snowflake/"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "environment.h"
-#include "text/text.h"
 
 const char *snowflake_device_path(void)
 {

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "fault.h"
 #include "core/state.h"
 #include "libsnowflake.h"
+#include "programs/fault.h"
 
 const char *snowflake_state_name(unsigned int state)
 {

@@ -4,8 +4,8 @@
 #define SNOWFLAKE_SHM_GENERATOR_H
 
 #include "core/share.h"
-#include "device/fault.h"
 #include "mapping.h"
+#include "programs/fault.h"
 
 struct shm_generator {
 	struct shm_mapping *_Atomic mapping;

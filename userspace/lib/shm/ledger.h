@@ -20,7 +20,7 @@
 
 #include "core/core.h"
 #include "format.h"
-#include "loans.h"
+#include "programs/loans.h"
 
 #define SHM_LENDING_MAGIC SHM_FORMAT "2\n"
 

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "local.h"
-#include "text/text.h"
 
 #define OPEN_TRIES 5
 

@@ -2,8 +2,8 @@
 #ifndef SNOWFLAKE_SHM_LOCAL_H
 #define SNOWFLAKE_SHM_LOCAL_H
 
-#include "device/fault.h"
 #include "mapping.h"
+#include "programs/fault.h"
 
 /* Checks that local may be used here, and opens @layout's file, which it makes if need be. */
 int snowflake_local_open(struct shm_mapping **mapping, const struct sf_layout *layout,

@@ -7,11 +7,11 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "core/grant.h"
 #include "heir.h"
 #include "mapping.h"
 #include "parameters.h"
-#include "text/text.h"
 
 #define LOCK_TRIES 1000
 #define FILE_MODE  0660

@@ -4,11 +4,11 @@
 #define SNOWFLAKE_SHM_MAPPING_H
 
 #include "core/core.h"
-#include "device/fault.h"
 #include "device/vdso.h"
 #include "ledger.h"
 #include "owner.h"
 #include "place.h"
+#include "programs/fault.h"
 
 enum shm_role {
 	SHM_READER, /* creates nothing */

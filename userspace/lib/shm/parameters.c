@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* SNOWFLAKE_PARAMETERS: the module's changeable parameters for a generator in a file, and lend. */
+#include "base/text.h"
 #include "parameters.h"
-#include "text/text.h"
 
 #define SEPARATORS " \t\r\n,"
 #define VARIABLE   "SNOWFLAKE_PARAMETERS: "

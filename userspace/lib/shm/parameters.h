@@ -3,7 +3,7 @@
 #define SNOWFLAKE_SHM_PARAMETERS_H
 
 #include "core/core.h"
-#include "device/fault.h"
+#include "programs/fault.h"
 
 /*
  * Sets the parameters that @text names, as in "max_wait_ms=100 seq_spread=16". -EINVAL, also if

@@ -5,12 +5,12 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "clock.h"
+#include "base/clock.h"
+#include "base/text.h"
 #include "core/read.h"
 #include "generator.h"
 #include "parameters.h"
 #include "shm.h"
-#include "text/text.h"
 
 union share {
 	struct sf_share share;

@@ -3,8 +3,8 @@
 #define SNOWFLAKE_SHM_H
 
 #include "core/layout.h"
-#include "device/fault.h"
 #include "device/source.h"
+#include "programs/fault.h"
 
 /* Opens the generator in the file @path, or local if that is NULL. @layout is for a new file. */
 int snowflake_shm_open(struct source **source, const char *path, unsigned int flags,

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "fields.h"
-#include "text.h"
+#include "base/fields.h"
+#include "base/text.h"
 
 /* UUID versions 1 and 6 count 100 ns from 1582-10-15. */
 #define GREGORIAN_EPOCH_MS INT64_C(-12219292800000)

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "decimal.h"
+#include "base/decimal.h"
 #include "libsnowflake/encoding.h"
 
 #define ULID_LENGTH 26

@@ -7,9 +7,9 @@
 
 #include <snowflake.h>
 
-#include "fields.h"
+#include "base/fields.h"
+#include "base/text.h"
 #include "libsnowflake/times.h"
-#include "text.h"
 
 #define MAX_TICK_MS 86400000
 /* Fewer bits of milliseconds last three days at most. */

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/text.h"
 #include "libsnowflake/times.h"
-#include "text.h"
 
 #define SECOND	   INT64_C(1000)
 #define MINUTE	   (60 * SECOND)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading a clock. Private: the tools use it too. */
+/* Reading a clock. */
 #ifndef SNOWFLAKE_CLOCK_H
 #define SNOWFLAKE_CLOCK_H
 

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* Saved text as UTF-8, whatever its encoding and line ends. Private: the tools use it too. */
+/* Saved text as UTF-8, whatever its encoding and line ends. */
 #ifndef SNOWFLAKE_STREAM_H
 #define SNOWFLAKE_STREAM_H
 
 #include <iconv.h>
 #include <sys/types.h>
 
-#include "text/text.h"
+#include "text.h"
 
 #define STREAM_CHUNK 65536
 

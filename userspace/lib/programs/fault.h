@@ -3,8 +3,8 @@
 #ifndef SNOWFLAKE_FAULT_H
 #define SNOWFLAKE_FAULT_H
 
+#include "base/text.h"
 #include "libsnowflake.h"
-#include "text/text.h"
 
 struct open_fault {
 	struct snowflake_cause problem;

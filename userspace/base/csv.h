@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One column of a table with delimiters. Private: the tools use it too. */
+/* One column of a table with delimiters. */
 #ifndef SNOWFLAKE_CSV_H
 #define SNOWFLAKE_CSV_H
 
