@@ -31,8 +31,9 @@ static s64 sf_slot_remember(void *spare, u32 dc, u32 worker, s64 ms)
 	struct sf_slot *slot;
 
 	lockdep_assert_held(&sf_gen.lock);
-	hash_for_each_possible(sf_slots, slot, node,
-			       key) if (slot->dc == dc && slot->worker == worker) break;
+	hash_for_each_possible(sf_slots, slot, node, key)
+		if (slot->dc == dc && slot->worker == worker)
+			break;
 	if (!slot) {
 		swap(slot, *(struct sf_slot **)spare);
 		if (!slot)

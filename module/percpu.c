@@ -70,7 +70,7 @@ static __always_inline void sf_range_count(struct sf_range *range, unsigned long
 	if (range->serial != serial) {
 		range->serial = serial;
 		range->expected = 0;
-		/* Ranges are of no use to a file that many CPUs read, so they have to prove theirs. */
+		/* A file that many CPUs read wastes its ranges, so they grow only if used. */
 		if (unlikely(range->spare)) {
 			range->expected =
 				min(range->served - range->left, 2 * (range->spare - range->left));

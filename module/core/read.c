@@ -4,9 +4,9 @@
 /* A longer wait ends this often, to notice a corrected clock, a new grant or a new setting. */
 #define SF_WAIT_SLICE_NS (50 * SF_NS_PER_MS)
 
-/* One interrupt that wakes a whole crowd holds up its CPU. So it wakes in groups, 0.4 ms in all. */
+/* One interrupt that wakes a whole crowd holds up its CPU. So it wakes in groups, 0.7 ms in all. */
 #define SF_WAKE_GROUP  16
-#define SF_WAKE_GAP_NS 40000
+#define SF_WAKE_GAP_NS 70000
 #define SF_WAKE_GAPS   10
 
 /* What a read gets in a state other than ready. */

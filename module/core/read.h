@@ -33,7 +33,7 @@ struct sf_run {
 	u32 spare; /* after those; not counted in ids_issued */
 
 	/* With -EAGAIN, in place of the above: */
-	s64 wait_ns; /* a duration, since a wait until a time of day grows if the clock steps back */
+	s64 wait_ns; /* a duration: a wait until a time of day grows if the clock steps back */
 	bool behind; /* the wait is for a clock that is behind, not for more ids */
 };
 

@@ -8,7 +8,7 @@
 
 /* Levels have fractions, since there may be more hungry files than ids. */
 #define SF_FRACTION_BITS 16
-#define SF_ONE_ID	 (1 << SF_FRACTION_BITS)
+#define SF_ONE_ID	 0x10000
 
 /* The most that a file may have in a millisecond, if it is to take from the headroom. */
 #define SF_LIGHT_IDS 8

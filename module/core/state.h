@@ -38,7 +38,7 @@ static inline enum snowflake_state sf_core_state(const struct sf_core *core, s64
 	return SNOWFLAKE_STATE_READY;
 }
 
-/* Whether the state is ready with no help from max_ahead_ms. Without a grant the window is empty. */
+/* Whether the state is ready with no help from max_ahead_ms. No grant is an empty window. */
 static inline bool sf_core_is_on_time(const struct sf_core *core, s64 now_ms)
 {
 	return now_ms >= core->last_ms && now_ms >= core->not_before_ms &&

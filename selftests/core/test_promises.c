@@ -141,7 +141,7 @@ static void cut(struct sf_share *share)
 	if (err == -EAGAIN && !run.behind) {
 		ASSERT_EQ(0, promised);
 		ASSERT_GT(run.wait_ns, 0);
-		ASSERT_LE(run.wait_ns, host.newest_ms > now_ms() ? 2 * MS : MS + 400000);
+		ASSERT_LE(run.wait_ns, host.newest_ms > now_ms() ? 2 * MS : MS + 700000);
 
 		/* It may have begun a millisecond whose ids are all kept for other readers. */
 		if (host.core.last_ms != host.newest_ms)

@@ -46,8 +46,7 @@ static const u32 wishes[] = { 4, 30, 100, 400, 700 };
 
 TEST(steady_reader_beside_bulk_readers_never_sleeps)
 {
-	for_each_load(wish, bulk)
-	{
+	for_each_load(wish, bulk) {
 		start(12);
 		add_steady(*wish);
 		add_bulk(bulk);
@@ -60,8 +59,7 @@ TEST(steady_reader_beside_bulk_readers_never_sleeps)
 /* It misses a millisecond now and then, and cannot make up for a wait. */
 TEST(reader_that_pauses_after_its_reads_is_hardly_slowed)
 {
-	for_each_load(wish, bulk)
-	{
+	for_each_load(wish, bulk) {
 		start(12);
 		add_reader(1, MS + MS / 20)->reads = *wish;
 		add_bulk(bulk);
@@ -73,8 +71,7 @@ TEST(reader_that_pauses_after_its_reads_is_hardly_slowed)
 
 TEST(reads_at_random_times_are_served)
 {
-	for_each_load(wish, bulk)
-	{
+	for_each_load(wish, bulk) {
 		start(12);
 		add_reader(1, 0)->period_ns = MS / *wish;
 		readers[0].uneven = true;
@@ -134,13 +131,13 @@ TEST(hungry_readers_get_equal_shares)
 	} cases[] = { { 12, 0, 2 },  { 12, 0, 7 }, { 12, 0, 200 }, { 12, 2048, 7 },
 		      { 8, 0, 100 }, { 4, 0, 7 },  { 2, 0, 30 },   { 0, 0, 5 } };
 
-	lateness_ns = MS / 2;
+	lateness_ns = MS / 5;
 	for (size_t c = 0; c < ARRAY_SIZE(cases); c++) {
 		start(cases[c].seq_bits);
 		core.seq_lent = cases[c].lent;
 		for (u32 i = 0; i < cases[c].readers; i++)
 			add_reader(i % 2 ? 4096 : 1 + i, 0);
-		EXPECT_GE(measure(), cases[c].seq_bits > 4 ? 96 : 90);
+		EXPECT_GE(measure(), (cases[c].seq_bits > 4 ? 96 : 90));
 		for (int i = 0; i < reader_count; i++) {
 			ASSERT_GE(readers[i].ids, core.ids_issued / reader_count * 9 / 10)
 			TH_LOG("reader %d of case %zu", i, c);

@@ -31,7 +31,7 @@ TEST(each_reader_of_a_crowd_gets_its_turn)
 
 TEST(more_readers_than_ids_all_get_their_turn)
 {
-	lateness_ns = MS / 2;
+	lateness_ns = MS / 10;
 	for (u32 seq_bits = 0; seq_bits <= 6; seq_bits += 2) {
 		for (int count = 3; count <= 200; count *= 4) {
 			start(seq_bits);

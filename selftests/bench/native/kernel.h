@@ -26,7 +26,7 @@ extern char native_percpu[NATIVE_CPUS][4 * CACHE_LINE];
 
 #define ____cacheline_aligned_in_smp __attribute__((aligned(CACHE_LINE)))
 #define noinline		     __attribute__((__noinline__))
-#define __releases(lock)
+#define __releases(...)
 #define READ_ONCE(place)	 __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define WRITE_ONCE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 #define min(a, b)		 MIN(a, b)
@@ -40,16 +40,18 @@ extern char native_percpu[NATIVE_CPUS][4 * CACHE_LINE];
 #define this_cpu_ptr(variable)	   per_cpu_ptr(variable, native_cpu)
 #define for_each_possible_cpu(cpu) for ((cpu) = 0; (cpu) < NATIVE_CPUS; (cpu)++)
 
-typedef atomic_int spinlock_t;
-typedef int local_lock_t, wait_queue_head_t;
-typedef s64 atomic64_t, local64_t;
+#define spinlock_t	  atomic_int
+#define local_lock_t	  int
+#define wait_queue_head_t int
+#define atomic64_t	  s64
+#define local64_t	  s64
 
-#define __SPIN_LOCK_UNLOCKED(name)	    0
-#define INIT_LOCAL_LOCK(name)		    0
-#define __WAIT_QUEUE_HEAD_INITIALIZER(name) 0
-#define local_lock(lock)
-#define local_unlock(lock)
-#define lockdep_assert_held(lock)
+#define __SPIN_LOCK_UNLOCKED(...)	   0
+#define INIT_LOCAL_LOCK(...)		   0
+#define __WAIT_QUEUE_HEAD_INITIALIZER(...) 0
+#define local_lock(...)
+#define local_unlock(...)
+#define lockdep_assert_held(...)
 
 #define local64_read(counter)	     (*(counter))
 #define local64_add(amount, counter) (*(counter) += (amount))
