@@ -28,4 +28,5 @@ $(B)/selftests/library/driver: $(B)/obj/selftests/library/driver.o $(B)/lib/libs
 
 TEST_BUILD += $(LIBRARY_TESTS) $(addprefix $(B)/selftests/library/,plugin.so driver)
 TESTS += $(addprefix $(B)/selftests/library/,uid shm crashes lending)
-TESTS += $(addprefix selftests/library/,linking.py programs.py places.py releases.py with-module@default)
+TESTS += $(addprefix selftests/library/,linking.py programs.py places.py releases.py upheaval.py)
+TESTS += selftests/library/with-module@default
