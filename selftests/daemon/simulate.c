@@ -93,9 +93,8 @@ static void delay(struct host *host, uint32_t first)
 {
 	struct world *world = host->world;
 	uint32_t last = min64(first + world_below(world, 4), world->slot_count - 1);
-	change_fn *const commands[] = { change_delay, change_unreserve, change_undelay,
-					change_undelay };
-	change_fn *apply = commands[world_below(world, ARRAY_SIZE(commands))];
+	change_fn *later = world_below(world, 2) ? change_delay : change_unreserve;
+	change_fn *apply = world_below(world, 2) ? later : change_undelay;
 	int64_t floor_ms = world->now_ms + some_skew(world);
 
 	if (apply == change_undelay && world_below(world, 2))

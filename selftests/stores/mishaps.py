@@ -128,6 +128,20 @@ class RestoredEtcd(FleetCase):
 
 
 class Outage(FleetCase):
+    def test_no_library_is_torn_down_under_a_call_that_hangs(self):
+        """The stand-in for OpenSSL hangs in a call, and has an exit handler that would crash."""
+        library = self.folder / "hang.so"
+        subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-o", library, "-"], check=True, input=b"""
+            #include <stdlib.h>
+            #include <unistd.h>
+            void *PQconnectStartParams(void) { atexit(abort); for (;;) pause(); }""")
+        host = self.host("web", store="postgresql://127.0.0.1/ids", store_timeout="100ms")
+        done = subprocess.run([SNOWFLAKED, "--config", "/dev/null", "init"], capture_output=True,
+                              env=host.env() | {"LD_PRELOAD": str(library),
+                                                "ASAN_OPTIONS": "verify_asan_link_order=0"})
+        self.assertEqual(done.returncode, 1, done.stderr)
+        self.assertIn(b"timed out", done.stderr)
+
     def test_status_gives_a_remedy(self):
         server = self.enterContext(servers.Folders())
         host = self.host("web", store=f"etcd://127.0.0.1:{server.reserve_port()}/store")

@@ -16,6 +16,7 @@
 #define QUOTE_MAX ((sizeof(struct quoted) - sizeof("'...'")) / 4)
 
 void (*log_before_line)(void);
+_Atomic int threads_in_libraries;
 
 /* The pipe to the writing thread, which is also the queue. */
 static int queue[2] = { -1, -1 };
@@ -128,6 +129,16 @@ void log_in_background(void)
 	atexit(drain_queue);
 }
 
+void leave(int status)
+{
+	if (!threads_in_libraries)
+		exit(status);
+	fflush(stdout);
+	if (queue[1] >= 0)
+		drain_queue();
+	_exit(status);
+}
+
 void flush_output(void)
 {
 	try_flush();
@@ -141,7 +152,7 @@ void finish(int status)
 	/* NFS reports a full disk only on close. */
 	if (close(STDOUT_FILENO) && errno != EBADF)
 		die("cannot write the output: %s", strerror(errno));
-	exit(status);
+	leave(status);
 }
 
 char *quote(const char *text, size_t length, struct quoted *buf)

@@ -24,8 +24,16 @@ extern void (*log_before_line)(void);
  */
 void log_in_background(void);
 
+/*
+ * Threads that may be inside a library. While there is one, leave() runs no exit handler but the
+ * log's, because OpenSSL's would free what the thread is using.
+ */
+extern _Atomic int threads_in_libraries;
+
+_Noreturn void leave(int status);
+
 /* Logs at LOG_ERR, and exits with status 1. */
-#define die(...) (log_line(LOG_ERR, __VA_ARGS__), exit(EXIT_FAILURE))
+#define die(...) (log_line(LOG_ERR, __VA_ARGS__), leave(EXIT_FAILURE))
 
 /* For the result of an allocation. Dies if it failed. */
 static inline void *must(void *memory)

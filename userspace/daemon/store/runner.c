@@ -5,14 +5,20 @@
 #include <errno.h>
 #include <string.h>
 
-static void *work(void *arg)
+static void operate(struct runner *runner)
 {
-	struct runner *runner = arg;
-
 	if (runner->op)
 		runner->result = runner->op(runner->state, &runner->call);
 	else if (runner->backend->close)
 		runner->backend->close(runner->state);
+}
+
+static void *work(void *arg)
+{
+	struct runner *runner = arg;
+
+	operate(runner);
+	threads_in_libraries--;
 	sem_post(&runner->done);
 	return NULL;
 }
@@ -24,7 +30,9 @@ static int start(struct runner *runner, backend_op *op)
 
 	runner->op = op;
 	sem_init(&runner->done, 0, 0);
+	threads_in_libraries++;
 	err = thread_start(&runner->thread, work, runner);
+	threads_in_libraries -= !!err;
 	runner->running = !err;
 	return err;
 }
@@ -78,7 +86,7 @@ bool runner_close(struct runner *runner)
 	if (has_ended(runner, deadline_ms)) {
 		call_clear(&runner->call);
 		if (start(runner, NULL))
-			work(runner);
+			operate(runner);
 		if (has_ended(runner, deadline_ms))
 			return true;
 	}
