@@ -18,19 +18,20 @@ import urllib.request
 
 import yaml
 
+import fetched
 import tap
 from cluster import GATE, HERE, PATIENCE, Cluster, until
 from pages import recipe
 from served import free_ports
 
-sys.path += [str(HERE.parent / "stores"), str(HERE.parent / "monitoring")]
+sys.path.append(str(HERE.parent / "stores"))
 import servers  # noqa: E402
-from prometheus import BIN, RULES  # noqa: E402
 
 SERVICE, NODES = "snowflake-service", "snowflake-id"
 FOLDERS = {SERVICE: "service", NODES: "nodes"}
 WORKLOADS = {SERVICE: "deploy/ids", NODES: "daemonset/snowflaked"}
 LABELS = {SERVICE: "snowflake-ids", NODES: "snowflaked"}
+RULES = tap.ROOT / "monitoring/snowflake.rules.yml"
 WAYS = ["loan", "http", "once", "device"]
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -64,7 +65,9 @@ def setUpModule():
         "rule_files": [str(RULES)],
         "scrape_configs": [job | {"proxy_url": f"http://127.0.0.1:{cluster.proxy}"}]}))
     (prometheus,) = free_ports(1)
-    cluster.start(BIN / "prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=metrics",
+    # Debian's Prometheus cannot discover pods.
+    cluster.start(fetched.conda("prometheus") / "bin/prometheus",
+                  "--config.file=prometheus.yml", "--storage.tsdb.path=metrics",
                   f"--web.listen-address=127.0.0.1:{prometheus}")
 
 
@@ -272,8 +275,8 @@ class Operate(unittest.TestCase):
         self.assertNotIn("runAsUser", kubectl(f"kustomize {manifests}/service"))
         # What OpenShift's admission then does.
         edit("\ntransformers:", "\npatches: " + json.dumps([{"target": {"kind": kind}, "patch": (
-            f"[{{op: add, path: {path}/spec/template/spec/securityContext/runAsUser,"
-            " value: 1000660000}]")} for kind, path in [("Deployment", ""), (
+            f"- {{op: add, path: {path}/spec/template/spec/securityContext/runAsUser,"
+            " value: 1000660000}")} for kind, path in [("Deployment", ""), (
                 "CronJob", "/spec/jobTemplate")]]) + "\ntransformers:", ["service"])
         apply()
         settle()
