@@ -15,7 +15,7 @@ from programs import PEERS, chosen, program, sample
 
 # The calls in a round, and the most that a plain call and one that reads ahead may cost in a loop.
 LANGUAGES = {"Python": (4000, 0.8, 0.55), "Go": (100000, 7, 0.85), "Node": (40000, 2.5, 0.45),
-             "Java": (1000000, 15.5, 0.9)}
+             "Java": (1000000, 14, 1.15)}
 WARM_UPS, ROUNDS, PACED_CALLS = 6, 3, 500
 CPUCLOCK_SCHED = 2
 

@@ -42,7 +42,7 @@ final class Ahead {
         System.arraycopy(batch, used, ids, 0, ids.length);
         used += ids.length;
         if (used < batch.length) {
-            int last = endOfRun();
+            int last = endOfRun(from.maxBatch());
             run = new Run(batch[last], last + 1 - used, expires);
             used = last + 1;
         }
@@ -57,10 +57,14 @@ final class Ahead {
         batch = ids;
     }
 
-    /** The ids increase, so a stretch has no gap if its ends are as far apart as their places. */
-    private int endOfRun() {
+    /**
+     * Increasing ids have no gap if their ends are as far apart as their places. A run stops before
+     * a multiple of block, so it has one slot and one millisecond, and no rewind can lie in it.
+     */
+    private int endOfRun(int block) {
         int low = used;
-        for (int high = batch.length - 1; low < high;) {
+        int high = Math.min(batch.length, used + block - Math.floorMod(batch[used], block)) - 1;
+        while (low < high) {
             int middle = low + high + 1 >>> 1;
             if (batch[middle] - batch[used] == middle - used) {
                 low = middle;
