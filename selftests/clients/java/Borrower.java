@@ -40,7 +40,8 @@ final class Borrower {
         Random dice = new Random();
         while (true) {
             try {
-                report(dice.nextBoolean() ? new long[] {ids.next()} : ids.take(1 + dice.nextInt(most)),
+                report(dice.nextBoolean() ? new long[] {ids.next()}
+                        : ids.take(1 + dice.nextInt(most)),
                     source);
             } catch (UnavailableException refusal) {
                 Thread.sleep(50);
