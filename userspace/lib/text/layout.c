@@ -243,7 +243,8 @@ static int refuse_rest(struct span rest, unsigned int listed, struct snowflake_c
 	if (rest.at == rest.end)
 		return refuse(cause, EINVAL, "the widths need an epoch after them, as in " EXAMPLE);
 	if (rest.at[-1] == ' ' && (is_digit(*rest.at) || is_letter(*rest.at)))
-		return refuse(cause, EINVAL, "put commas between the widths%s, not spaces: " EXAMPLE,
+		return refuse(cause, EINVAL,
+			      "put commas between the widths%s, not spaces: " EXAMPLE,
 			      has_epoch ? "" : " and @ before the epoch");
 	return refuse(cause, EINVAL, "field %u must be followed by a comma or @, as in " EXAMPLE,
 		      listed);
