@@ -23,6 +23,8 @@ LAYOUT = "41,3,4@2020-01-01"
 
 def main():
     if "SANDBOX" not in os.environ and not os.path.exists("/dev/snowflake"):
+        # Here, since a compiler may want a user with a name. If it fails, its tests say why.
+        subprocess.run([tap.ROOT / "scripts/released", "b0cbeef"], capture_output=True)
         unshare = ["unshare", f"--map-user={2000000 + os.getpid()}", "--map-group=0", "--mount",
                    "--keep-caps"]
         if subprocess.run([*unshare, "true"]).returncode == 0:

@@ -183,6 +183,9 @@ TEST(revoke_tells_where_the_next_holder_starts)
 	int fd = fresh_admin("dc=1 worker=4");
 	int64_t id = next_id(fd), later = now_ms() + HOUR_MS;
 
+	/* Slot 9 must never have been used. */
+	if (guest_has_driver_built_in())
+		SKIP(return, "it needs a reload");
 	EXPECT_EQ(id_ms(id) + 1, revoke_grant(fd));
 	EXPECT_EQ(-ENODATA, next_id(fd));
 

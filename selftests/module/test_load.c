@@ -141,6 +141,8 @@ TEST(open_file_blocks_unloading)
 {
 	static const char *const paths[] = { DEVICE, TEXT_DEVICE };
 
+	if (guest_has_driver_built_in())
+		SKIP(return, "it needs a reload");
 	fresh("dc=1 worker=4");
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		int fd = guest_open(paths[i], O_RDONLY);

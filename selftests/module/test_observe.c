@@ -85,6 +85,9 @@ TEST(change_of_state_logs_one_line)
 	int fd = fresh_admin("dc=1 worker=4"), log = log_open();
 	char line[128];
 
+	/* Earlier tests use up the log's rate limit. */
+	if (guest_has_driver_built_in())
+		SKIP(return, "it needs a reload");
 	snprintf(line, sizeof(line),
 		 "snowflake: state clock_behind: dc=1 worker=4 last_ms=%lld now_ms=",
 		 (long long)id_ms(next_id(fd)));
