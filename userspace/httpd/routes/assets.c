@@ -5,15 +5,17 @@
 
 #include "routes.h"
 
-/* Builds a file into the program, as a string. */
-#define EMBED(name, file)                                                             \
-	asm(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" \
-	    ".incbin \"userspace/httpd/" file "\"\n.byte 0\n.popsection")
+/* Builds files into the program, as one string. */
+#define TEXT_OF(file) ".incbin \"userspace/httpd/" file "\"\n"
+#define EMBED(name, texts)                                                                  \
+	asm(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" texts \
+	    ".byte 0\n.popsection")
 
-EMBED(page_html, "page/page.html");
-EMBED(page_css, "page/page.css");
-EMBED(page_js, "page/page.js");
-EMBED(openapi_yaml, "openapi.yaml");
+EMBED(page_html, TEXT_OF("page/page.html"));
+EMBED(page_css, TEXT_OF("page/page.css"));
+EMBED(page_js, TEXT_OF("page/common.js") TEXT_OF("page/decoder.js") TEXT_OF("page/maker.js")
+		       TEXT_OF("page/service.js"));
+EMBED(openapi_yaml, TEXT_OF("openapi.yaml"));
 
 /* The nonce lets the browser run our script and style, and nothing that an id might smuggle in. */
 enum MHD_Result route_page(struct request *request)
