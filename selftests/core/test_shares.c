@@ -133,13 +133,13 @@ TEST(hungry_readers_get_equal_shares)
 
 	lateness_ns = MS / 5;
 	for (size_t c = 0; c < ARRAY_SIZE(cases); c++) {
-		int least = cases[c].seq_bits > 4 ? 96 : 90;
+		u32 seq_bits = cases[c].seq_bits;
 
-		start(cases[c].seq_bits);
+		start(seq_bits);
 		core.seq_lent = cases[c].lent;
 		for (u32 i = 0; i < cases[c].readers; i++)
 			add_reader(i % 2 ? 4096 : 1 + i, 0);
-		EXPECT_GE(measure(), least);
+		EXPECT_GE(measure(), seq_bits > 4 ? 96 : 90);
 		for (int i = 0; i < reader_count; i++) {
 			ASSERT_GE(readers[i].ids, core.ids_issued / reader_count * 9 / 10)
 			TH_LOG("reader %d of case %zu", i, c);
