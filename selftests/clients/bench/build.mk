@@ -2,7 +2,8 @@
 BENCH_GO_MOD := $(CLIENTS_OBJ)/bench.mod
 
 # Debian 12's github.com/google/uuid is older than UUIDv7.
-$(STAGE)/bench: $(wildcard selftests/clients/go/bench/*) $(call client_files,go)
+$(STAGE)/bench: $(addprefix selftests/clients/go/bench/,main.go go.mod peer/peer.go) \
+		$(call client_files,go)
 	$(call step,GO)mkdir -p $(CLIENTS_OBJ) && cp $(<D)/go.mod $(BENCH_GO_MOD) && \
 		uuid=$$(scripts/unpack golang-github-google-uuid-dev/trixie) && cd $(<D) && \
 		$(GO_OFFLINE) mod edit -replace snowflake-device=$(CURDIR)/$(CLIENTS_DIR)/go -replace \

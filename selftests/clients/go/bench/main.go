@@ -5,29 +5,12 @@ package main
 
 import (
 	"fmt"
-	"sync"
 	"time"
 
+	"bench/peer"
 	"github.com/google/uuid"
 	snowflake "snowflake-device"
 )
-
-// peer stands in for the usual packages, of which Debian has none. It never waits.
-type peer struct {
-	mu               sync.Mutex
-	epoch            time.Time
-	lastMs, sequence int64
-}
-
-func (p *peer) next() snowflake.ID {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if ms := time.Since(p.epoch).Milliseconds(); ms > p.lastMs {
-		p.lastMs, p.sequence = ms, 0
-	}
-	p.sequence++
-	return snowflake.ID(p.lastMs<<22 | p.sequence)
-}
 
 var (
 	sink     snowflake.ID
@@ -55,13 +38,13 @@ func sample(loop func(int), count int, pause time.Duration) time.Duration {
 }
 
 func main() {
-	p := &peer{epoch: time.Now()}
+	p := peer.New()
 	ids, err := snowflake.Open()
 	check(err)
 	loops := map[string]func(int){
 		"peer": func(count int) {
 			for ; count > 0; count-- {
-				sink = p.next()
+				sink = snowflake.ID(p.Next())
 			}
 		},
 		"uuid7": func(count int) {
