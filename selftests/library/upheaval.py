@@ -107,15 +107,21 @@ class Upheaval(sandbox.Case):
                 reader.driver.process.kill()
                 self.fail(f"{reader.name} hangs, or stays refused: {reader.last!r}")
 
-    def shake(self, readers, make_again):
+    def visit(self, source):
+        """A new process finds what is at the path now, where the others may have kept the old."""
+        with sandbox.Reader(SNOWFLAKE_DEVICE=source, SNOWFLAKE_LAYOUT=LAYOUT) as newcomer:
+            return newcomer.next(400)
+
+    def shake(self, source, packages, make_again):
         self.dice, self.numbers, self.moved = random.Random(SEED), itertools.count(), []
+        readers = self.in_c(source.removeprefix("shm:")) | packages
         self.readers = [Busy(name, driver) for name, driver in readers.items()]
         self.addCleanup(self.rest)
         self.await_each(lambda reader: reader.served)
         usual = [reader.most_descriptors for reader in self.readers]
         steps = [self.copy_in_its_place, self.link_and_unlink, self.move_away, self.move_back,
                  self.delete, self.mount_over, self.mount_a_copy_over, self.unmount, self.unmount]
-        done = collections.Counter()
+        done, counts = collections.Counter(), collections.Counter()
         while done.total() < STEPS:
             step = self.dice.choice(steps)
             # A mount point cannot be moved, nor a folder linked; and the readers work too.
@@ -126,13 +132,14 @@ class Upheaval(sandbox.Case):
             if self.dice.random() < 0.7:
                 make_again()
                 self.await_each(lambda reader: reader.served)
+                counts.update(self.visit(source))
         self.rest()
 
-        counts = collections.Counter(value for reader in self.readers for value in reader.ids)
+        counts.update(value for reader in self.readers for value in reader.ids)
         print(f"# seed {SEED}: {counts.total()} ids through {dict(done)}")
         repeated = {value for value, count in counts.items() if count > 1}
-        self.assertEqual({reader.name: len(repeated.intersection(reader.ids))
-                          for reader in self.readers if not repeated.isdisjoint(reader.ids)}, {})
+        self.assertEqual(len(repeated), 0, {reader.name: len(repeated.intersection(reader.ids))
+                                            for reader in self.readers})
         for reader, before in zip(self.readers, usual):
             self.assertLessEqual(reader.most_descriptors, before + 6, reader.name)
 
@@ -153,7 +160,7 @@ class Upheaval(sandbox.Case):
     def test_local(self):
         self.folder = LOCAL
         packages = self.in_packages(SNOWFLAKE_DEVICE="local", SNOWFLAKE_LAYOUT=LAYOUT)
-        self.shake(self.in_c("local") | packages, make_again=lambda: None)
+        self.shake("local", packages, make_again=lambda: None)
 
     def test_shm(self):
         def make_again():
@@ -168,7 +175,7 @@ class Upheaval(sandbox.Case):
             env={"SNOWFLAKE_DEVICE": f"shm:{path}"}))
         self.addCleanup(service.terminate)
         packages = self.in_packages(SNOWFLAKE_DEVICE=f"http://127.0.0.1:{port}")
-        self.shake(self.in_c(path) | packages, make_again)
+        self.shake(f"shm:{path}", packages, make_again)
 
 
 sandbox.main()
