@@ -48,7 +48,7 @@ image: deb
 	@packaging/image $(B)/deb $(IMAGE)
 
 # Those two need the names of whoever publishes them.
-release: image rpm clients $(if $(GO_MODULE),go-proxy) $(if $(MAVEN_GROUP),maven-bundle)
+release: $(if $(GO_MODULE),go-proxy) $(if $(MAVEN_GROUP),maven-bundle) clients image rpm
 	@packaging/release $(RELEASE_DIR) $(TARBALL) $(B)/*snowflake-id*.deb $(B)/snowflake-id-*.rpm \
 		$(B)/rpm/SRPMS/*.rpm $(IMAGE) $(CLIENTS) $(if $(GO_MODULE),$(GO_PROXY_TAR)) \
 		$(if $(MAVEN_GROUP),$(MAVEN_BUNDLE))
