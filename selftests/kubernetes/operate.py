@@ -167,7 +167,7 @@ def lines(way, kind):
     return []
 
 
-def start_load(pod, ways, **container):
+def start_load(pod, ways, limits=None):
     shutil.copytree(tap.ROOT / "userspace/clients/python/snowflake_device",
                     cluster.share / "snowflake_device", dirs_exist_ok=True)
     shutil.copy(HERE / "load.py", cluster.share)
@@ -179,7 +179,9 @@ def start_load(pod, ways, **container):
                 "command": ["python3", "/mnt/load.py", *ways],
                 "env": [{"name": "SNOWFLAKE_TOKEN_FILE", "value": "/token/token"}],
                 "volumeMounts": [{"name": "share", "mountPath": "/mnt"},
-                                 {"name": "token", "mountPath": "/token"}], **container}],
+                                 {"name": "token", "mountPath": "/token"}],
+                # With no request, a busy node leaves a pod without the CPU for a minute.
+                "resources": {"requests": {"cpu": "150m"}, "limits": limits}}],
             "volumes": [{"name": "share", "hostPath": {"path": "/mnt"}},
                         {"name": "token", "secret": {"secretName": "snowflake-token"}}]}})
 
@@ -244,7 +246,7 @@ class Operate(unittest.TestCase):
         apply()
         until("its account", lambda: kubectl("get -n load serviceaccounts -o name"))
         start_load("borrower", WAYS[:3])
-        start_load("reader", WAYS[3:], resources={"limits": {"snowflake-id/device": 1}})
+        start_load("reader", WAYS[3:], limits={"snowflake-id/device": 1})
         self.check_load()
 
     def test_04_both_folders_export_what_the_alerts_need_on_ipv4_and_ipv6(self):
@@ -387,7 +389,7 @@ class Operate(unittest.TestCase):
         cluster.guest.shell("insmod /snowflake.ko")
         # The kubelet gives up a pod whose device is not there when it starts.
         kubectl("delete -n load pod/reader --grace-period=1")
-        start_load("reader", WAYS[3:], resources={"limits": {"snowflake-id/device": 1}})
+        start_load("reader", WAYS[3:], limits={"snowflake-id/device": 1})
         settle()
         self.check_load(may_fail=WAYS)
         self.check_load()

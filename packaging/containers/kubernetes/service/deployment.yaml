@@ -34,8 +34,8 @@ spec:
       automountServiceAccountToken: false
       # A Service's variables could pass for settings, which also start with SNOWFLAKE_.
       enableServiceLinks: false
-      # Time for the wait below, and for a release that has to try again.
-      terminationGracePeriodSeconds: 60
+      # Time for the wait below, which a starved node is slow to start, and for the release.
+      terminationGracePeriodSeconds: 120
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
