@@ -97,7 +97,7 @@ class Runbook(Host):
 
     def test_08_a_jump_is_confirmed_and_then_turns_out_wrong(self):
         step_clock(2 * 86400)
-        until("{ snowflakectl status || :; } | grep 'snowflaked says.*confirm-clock'")
+        until("{ snowflakectl status || :; } | grep 'remedy.*confirm-clock'")
         run("snowflaked confirm-clock")
         self.take()
         step_clock(-2 * 86400)
