@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Django, its REST framework and SQLAlchemy on the Python package. They use the extension's server.
-FRAMEWORKS_NEED := $(CLIENT_WHEEL) $(addprefix $(B)/selftests/postgresql/,cluster.tar extension.tar)
+FRAMEWORKS_NEED := $(CLIENT_WHEEL) $(B)/bin/snowflakectl \
+	$(addprefix $(B)/selftests/postgresql/,cluster.tar extension.tar)
 
 TESTS += selftests/frameworks/recipes.py
 ifeq ($(SANITIZE),)
