@@ -106,7 +106,7 @@ int sf_generator_cut(struct sf_consumer *consumer, struct sf_ask *ask, struct sf
 
 int sf_generator_peek(struct sf_consumer *consumer, struct sf_run *run)
 {
-	struct sf_ask ask = {};
+	struct sf_ask ask = { .nonblock = true };
 	int err;
 
 	spin_lock(&sf_gen.lock);

@@ -4,10 +4,9 @@
 /* A longer wait ends this often, to notice a corrected clock, a new grant or a new setting. */
 #define SF_WAIT_SLICE_NS (50 * SF_NS_PER_MS)
 
-/* One interrupt that wakes a whole crowd holds up its CPU. So it wakes in groups, 0.7 ms in all. */
+/* One interrupt that wakes a whole crowd holds up its CPU. So it wakes in groups, 0.5 ms in all. */
 #define SF_WAKE_GROUP  16
 #define SF_WAKE_GAP_NS 70000
-#define SF_WAKE_GAPS   10
 
 /* What a read gets in a state other than ready. */
 static int sf_wait_or_refuse(const struct sf_core *core, enum snowflake_state state,
@@ -25,17 +24,19 @@ static int sf_wait_or_refuse(const struct sf_core *core, enum snowflake_state st
 	return -EAGAIN;
 }
 
-static int sf_wait_for_ids(struct sf_core *core, const struct sf_round *round,
+static int sf_wait_for_ids(struct sf_core *core, struct sf_round *round, struct sf_share *share,
 			   const struct sf_ask *ask, struct sf_run *run)
 {
+	u32 before;
+
 	run->behind = false;
 	run->wait_ns = sf_core_until_next(core, ask->now_ns, ask->mono_ns);
 	if (!run->wait_ns)
 		return 0;
 	/* While ids are ahead, a late waker would delay every later millisecond too. */
-	if (!core->in_rollback)
-		run->wait_ns +=
-			sf_min(round->hungry / SF_WAKE_GROUP, SF_WAKE_GAPS) * SF_WAKE_GAP_NS;
+	before = core->in_rollback ? 0 : sf_share_queue(round, share, core, ask->nonblock);
+	run->wait_ns += before / SF_TURNS * SF_NS_PER_MS +
+			before % SF_TURNS / SF_WAKE_GROUP * SF_WAKE_GAP_NS;
 	return -EAGAIN;
 }
 
@@ -77,12 +78,12 @@ static int sf_cut_slowly(struct sf_core *core, struct sf_sharing *sharing, struc
 		sf_core_open(core, now_ms);
 	room = sf_find_room(core, sharing, share, want, ask->nonblock);
 	/* Asked even if there is room, so that the pace starts with the first read after a step. */
-	if (rollback && !sf_wait_for_ids(core, &sharing->round, ask, run) && !room) {
+	if (rollback && !sf_wait_for_ids(core, &sharing->round, share, ask, run) && !room) {
 		sf_core_open_ahead(core, ask->mono_ns);
 		room = sf_find_room(core, sharing, share, want, ask->nonblock);
 	}
 	if (!room)
-		return sf_wait_for_ids(core, &sharing->round, ask, run);
+		return sf_wait_for_ids(core, &sharing->round, share, ask, run);
 
 	run->ms = core->last_ms;
 	run->count = sf_min(want, room);
@@ -122,5 +123,5 @@ int sf_core_peek(struct sf_core *core, struct sf_sharing *sharing, struct sf_sha
 	if (now_ms > core->last_ms || sf_share_ask(sharing, share, core, 1, true))
 		return 0;
 	sf_share_fall_short(&sharing->round, share);
-	return sf_wait_for_ids(core, &sharing->round, ask, run);
+	return sf_wait_for_ids(core, &sharing->round, share, ask, run);
 }

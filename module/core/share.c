@@ -34,6 +34,8 @@ static void sf_next_round(struct sf_round *round, const struct sf_core *core)
 	/* The upper bound is for a round that came from a damaged file. */
 	u32 hungry = sf_min(sf_max(round->hungry, 1), 1 << 30);
 	u32 files = sf_max(round->files, hungry + 1);
+	s64 passed_ms =
+		sf_is_recent(round->ms, core->last_ms) ? core->last_ms - round->ms : SF_QUEUE_MS;
 
 	kept = sf_min(kept, ids - sf_div(ids * hungry, files));
 	*round = (struct sf_round){
@@ -44,11 +46,16 @@ static void sf_next_round(struct sf_round *round, const struct sf_core *core)
 		.headroom = sf_share_headroom(core),
 		.seen = round->seen,
 		.peak = round->peak,
+		.queue = sf_max(round->queue - sf_min(passed_ms, SF_QUEUE_MS) * SF_TURNS, 0),
 	};
 }
 
 static void sf_join(struct sf_round *round, struct sf_share *share, const struct sf_core *core)
 {
+	/* It was hungry, and has only slept since. */
+	bool pressing =
+		share->hungry && (u64)core->last_ms - share->ms <= 1 + share->place / SF_TURNS;
+
 	if (round->ms != core->last_ms)
 		sf_next_round(round, core);
 	if (share->ms == round->ms)
@@ -62,7 +69,7 @@ static void sf_join(struct sf_round *round, struct sf_share *share, const struct
 		.ms = round->ms,
 		.credit =
 			(share->credit & (SF_ONE_ID - 1)) + share->owed * SF_ONE_ID + round->level,
-		.light = share->hungry && share->ms + 1 == round->ms ? 0 : SF_LIGHT_IDS,
+		.light = pressing ? 0 : SF_LIGHT_IDS,
 		.owed = share->owed,
 		.large = share->hungry && !share->owed,
 	};
@@ -119,6 +126,19 @@ void sf_share_fall_short(struct sf_round *round, struct sf_share *share)
 	share->owed = share->credit >= SF_ONE_ID;
 	round->modest_ids += share->owed;
 	round->files += share->owed;
+}
+
+u32 sf_share_queue(struct sf_round *round, struct sf_share *share, const struct sf_core *core,
+		   bool nonblock)
+{
+	/* With less than an id for each turn, fewer turns would only be slower to add up. */
+	if (nonblock || sf_core_size(core) <= SF_TURNS)
+		return sf_min(round->hungry, SF_TURNS - 1);
+	if (!share->place) {
+		round->queue = sf_min(round->queue, SF_QUEUE_MS * SF_TURNS - 1) + 1;
+		share->place = round->queue;
+	}
+	return share->place - 1;
 }
 
 u32 sf_share_take(struct sf_sharing *sharing, struct sf_share *share, const struct sf_core *core,

@@ -9,11 +9,17 @@
 
 #include "cursor.h"
 
+/* The most sleepers that wake for one millisecond. More would use up a CPU on a few ids each. */
+#define SF_TURNS 128
+/* The longest wait for a turn. */
+#define SF_QUEUE_MS 16
+
 /* What the files did in one millisecond, from which the next one's level follows. */
 struct sf_round {
 	s64 ms;
 	s64 short_ms; /* the last millisecond in which a file was hungry */
-	u64 level; /* the most that one file may take, in fractions of an id */
+	u64 level : 48; /* the most that one file may take, in fractions of an id */
+	u64 queue : 16; /* the files that sleep until the next millisecond, or a later one */
 	u32 kept; /* what is left of the ids that the modest files are expected to want */
 	u32 headroom; /* what is left of sf_share_headroom() */
 	u32 files;
@@ -37,6 +43,7 @@ struct sf_share {
 	s64 ms;
 	s64 credit; /* what is left of its level */
 	u32 taken;
+	u32 place; /* in the queue, from 1; or 0 */
 	u8 light; /* how many more ids it may take from the headroom */
 	bool owed; /* the ids ran out before its level did */
 	bool hungry;
@@ -82,5 +89,9 @@ u32 sf_share_take(struct sf_sharing *sharing, struct sf_share *share, const stru
 
 /* The file has asked, and got nothing. */
 void sf_share_fall_short(struct sf_round *round, struct sf_share *share);
+
+/* The file will wait. Returns how many wake before it. One that may not block is not queued. */
+u32 sf_share_queue(struct sf_round *round, struct sf_share *share, const struct sf_core *core,
+		   bool nonblock);
 
 #endif /* _SNOWFLAKE_CORE_SHARE_H */

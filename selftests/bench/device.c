@@ -176,9 +176,8 @@ static void crowds(void)
 
 	bench_heading("200 readers, 100 ids a read");
 	bench_at_least("of 4,096,000 ids/s, together", 100 * rates.per_ms / 4096, "%", 90);
-	bench_at_most("the longest read", rates.longest_ms, "ms", 250);
-	/* At 100%, that read is mostly waiting for the guest's one CPU. */
-	bench_row("of a CPU", 100 * rates.cpu_share, "%");
+	bench_at_most("the longest read", rates.longest_ms, "ms", 40);
+	bench_at_most("of a CPU", 100 * rates.cpu_share, "%", 90);
 
 	rates = run_bulk(64, BULK_IDS);
 	bench_heading("64 readers, 4,096 ids a read");

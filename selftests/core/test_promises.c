@@ -128,6 +128,13 @@ static struct sf_ask ask_now(size_t want)
 	return (struct sf_ask){ host.mono_ns + host.offset_ns, host.mono_ns, .want = want };
 }
 
+static s64 longest_wait_ns(const struct sf_share *share)
+{
+	if (share->place > SF_TURNS)
+		return (SF_QUEUE_MS + 1) * MS;
+	return host.newest_ms > now_ms() ? 2 * MS : MS + MS / 2;
+}
+
 static void cut(struct sf_share *share)
 {
 	struct sf_ask ask = ask_now(one_in(50) ? SIZE_MAX : 1 + up_to(40));
@@ -141,7 +148,7 @@ static void cut(struct sf_share *share)
 	if (err == -EAGAIN && !run.behind) {
 		ASSERT_EQ(0, promised);
 		ASSERT_GT(run.wait_ns, 0);
-		ASSERT_LE(run.wait_ns, host.newest_ms > now_ms() ? 2 * MS : MS + 700000);
+		ASSERT_LE(run.wait_ns, longest_wait_ns(share));
 
 		/* It may have begun a millisecond whose ids are all kept for other readers. */
 		if (host.core.last_ms != host.newest_ms)

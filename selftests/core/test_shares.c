@@ -128,23 +128,40 @@ TEST(hungry_readers_get_equal_shares)
 {
 	static const struct {
 		u32 seq_bits, lent, readers;
-	} cases[] = { { 12, 0, 2 },  { 12, 0, 7 }, { 12, 0, 200 }, { 12, 2048, 7 },
+	} cases[] = { { 12, 0, 2 },  { 12, 0, 7 }, { 12, 0, 128 }, { 12, 0, 200 }, { 12, 2048, 7 },
 		      { 8, 0, 100 }, { 4, 0, 7 },  { 2, 0, 30 },   { 0, 0, 5 } };
 
 	lateness_ns = MS / 5;
 	for (size_t c = 0; c < ARRAY_SIZE(cases); c++) {
-		u32 seq_bits = cases[c].seq_bits;
+		u32 seq_bits = cases[c].seq_bits, count = cases[c].readers;
+		/* In the queue, whoever wakes late also loses some places. */
+		u32 tenths = count > SF_TURNS ? 8 : 9;
 
 		start(seq_bits);
 		core.seq_lent = cases[c].lent;
-		for (u32 i = 0; i < cases[c].readers; i++)
+		for (u32 i = 0; i < count; i++)
 			add_reader(i % 2 ? 4096 : 1 + i, 0);
 		EXPECT_GE(measure(), seq_bits > 4 ? 96 : 90);
 		for (int i = 0; i < reader_count; i++) {
-			ASSERT_GE(readers[i].ids, core.ids_issued / reader_count * 9 / 10)
+			ASSERT_GE(readers[i].ids, core.ids_issued / reader_count * tenths / 10)
 			TH_LOG("reader %d of case %zu", i, c);
 		}
 	}
+}
+
+TEST(crowd_takes_turns_and_leaves_the_headroom_alone)
+{
+	u64 sleeps = 0;
+
+	start(12);
+	add_steady(8)->period_ns = 7 * MS;
+	while (reader_count < 200)
+		add_reader(1, 0);
+	EXPECT_GE(measure(), 95);
+	EXPECT_EQ(0, readers[0].sleeps);
+	for (int i = 1; i < reader_count; i++)
+		sleeps += readers[i].sleeps;
+	EXPECT_LE(sleeps, (SF_TURNS + 1) * RUN_MS);
 }
 
 TEST(large_steady_reader_is_cut_to_an_equal_share)
