@@ -3,9 +3,11 @@
 """libsnowflake, when its file or its clock is not what it was. upheaval.py mixes these."""
 import fcntl
 import os
+import re
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import fetched
 import sandbox
@@ -134,16 +136,21 @@ class Local(sandbox.Case):
         LOCAL.rename(self.top / "old")
         self.together([self.reader("local"), reader])
 
+    def faketime(self, faked):
+        if re.search(b"lib[at]san", Path(drivers.CTL).read_bytes()):
+            self.skipTest("optional: a sanitizer must be loaded before faketime")
+        return ["faketime", "-f", faked]
+
     def test_a_faked_clock_refuses_nobody(self):
         for faked in "+1d", "2031-01-01 00:00:00", "2021-01-01 00:00:00":
             shutil.rmtree(LOCAL, ignore_errors=True)
             start = drivers.now_ms()
-            test = self.reader("local", before=["faketime", "-f", faked])
+            test = self.reader("local", before=self.faketime(faked))
             self.assertTrue(start <= (test.next()[0] >> 7) + EPOCH_MS <= drivers.now_ms())
             self.together([test, self.reader("local")])
 
     def test_a_frozen_clock_does_not_hang_an_admin(self):
-        subprocess.run(["faketime", "-f", "2031-01-01 00:00:00", drivers.CTL, "set", "--dc", "1",
+        subprocess.run([*self.faketime("2031-01-01 00:00:00"), drivers.CTL, "set", "--dc", "1",
                         "--worker", "4"], stdout=subprocess.DEVNULL, check=True, timeout=120,
                        env=drivers.ENV | {"SNOWFLAKE_DEVICE": f"shm:{self.top}/ids"})
 
