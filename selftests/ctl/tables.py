@@ -5,14 +5,13 @@ import csv
 import io
 import json
 import random
-import re
 import resource
 import subprocess
 import textwrap
 from pathlib import Path
 
 import tap
-from ctl import CTL, Case, objects, run
+from ctl import Case, objects, run
 
 EXPORTS = Path(__file__).parent / "exports"
 A, B, C, D = 1593572310593806338, 1724551110972293162, 1785223470585921538, 1785223470585921539
@@ -286,7 +285,7 @@ class Json(Tables):
             return run("audit", "-", data=row, preexec_fn=lambda: resource.setrlimit(
                 resource.RLIMIT_AS, (mib << 20, mib << 20))).err
 
-        if re.search(b"lib[at]san", Path(CTL).read_bytes()):
+        if tap.sanitized():
             self.skipTest("optional: a sanitizer needs more address space")
         row = b'{"rows": [' + b"{}," * 10**7 + b"{}]}"
         self.assertRegex(capped(600), "line 1: .* needs over 512 MiB of memory.*JSON Lines")

@@ -3,11 +3,9 @@
 """libsnowflake, when its file or its clock is not what it was. upheaval.py mixes these."""
 import fcntl
 import os
-import re
 import shutil
 import subprocess
 import time
-from pathlib import Path
 
 import fetched
 import sandbox
@@ -137,7 +135,7 @@ class Local(sandbox.Case):
         self.together([self.reader("local"), reader])
 
     def faketime(self, faked):
-        if re.search(b"lib[at]san", Path(drivers.CTL).read_bytes()):
+        if tap.sanitized():
             self.skipTest("optional: a sanitizer must be loaded before faketime")
         return ["faketime", "-f", faked]
 

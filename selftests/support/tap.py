@@ -1,12 +1,18 @@
 # SPDX-License-Identifier: MIT
 """Runs a file's unittest cases and prints TAP. End the file with tap.main()."""
 import os
+import re
 import sys
 import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SNOWFLAKE_BUILD", ROOT / "build"))
+
+
+def sanitized():
+    """Whether this build has ASan or TSan."""
+    return bool(re.search(b"lib[at]san", (BUILD / "bin/snowflakectl").read_bytes()))
 
 
 class _Result(unittest.TestResult):
